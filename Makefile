@@ -1,6 +1,6 @@
 PYTHON ?= python3
 STUDY ?= study
-CONFIG ?= nhfcn
+CONFIG ?= whfcn
 DEMO ?= demo
 # Recipes read paths from the environment, so that spaces and quotes in them stay text.
 export DATA STUDY DEMO
@@ -14,7 +14,7 @@ SOURCES := conf lightning_modules models pipeline transforms
 help:
 	@echo "make demo                      simulate a cohort, preprocess it and train on it"
 	@echo "make preprocess DATA=TABLE     also STUDY=study ARGS='--jobs 4'"
-	@echo "make train                     also STUDY=study CONFIG='nhfcn cpu' ARGS='--folds 5'"
+	@echo "make train                     also STUDY=study CONFIG='whfcn cpu' ARGS='--folds 5'"
 	@echo "make ui                        MLflow for STUDY, on 127.0.0.1"
 	@echo "make install, test, lint, bench"
 

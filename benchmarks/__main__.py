@@ -10,15 +10,17 @@ from hfcn.pipeline.execution.pool import available_cores
 
 if __name__ == "__main__":
     # Spawned workers import this module again, and must not load torch or ANTs before limiting their threads.
-    from benchmarks import preprocessing, training
+    from benchmarks import landmarks, preprocessing, training
 
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--only", choices=["training", "preprocessing"])
+    parser.add_argument("--only", choices=["training", "landmarks", "preprocessing"])
     parser.add_argument("--data", type=Path, default=os.environ.get("HFCN_REAL_DATA", "../shared/data"))
     options = parser.parse_args()
     print(f"{platform.machine()}, {available_cores()} cores", flush=True)
-    if options.only != "preprocessing":
-        training.report()
-    if options.only != "training":
-        with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch:
+        if options.only in (None, "training"):
+            training.report()
+        if options.only in (None, "landmarks"):
+            landmarks.report(Path(scratch) / "landmarks")
+        if options.only in (None, "preprocessing"):
             preprocessing.report(options.data.resolve(), Path(scratch))

@@ -1,22 +1,20 @@
 """A training step of the full-size network on the CPU: five people of 120 patches, already in memory."""
 
-import multiprocessing
-import resource
 import time
 import warnings
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from itertools import pairwise
 from statistics import median
 
 import torch
 from pytorch_lightning.callbacks import LambdaCallback
 
+from benchmarks.alone import run_alone
 from benchmarks.plain_network import PlainNetwork
 from hfcn.lightning_modules.hardware import native_precision
 from hfcn.lightning_modules.hfcn_stage import HFCNStage
-from hfcn.models.hfcn import HFCN, LEVELS
+from hfcn.models.hfcn import HFCN
 from hfcn.pipeline.execution.allocator import keep_freed_memory
+from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.locations.grid import grid_locations
 from hfcn.pipeline.methods.trainers import check_trainer, new_trainer
 
@@ -30,9 +28,8 @@ def report() -> None:
     cases = {"plain PyTorch, 32-true": (plain_steps,), **{f"hfcn, {p}": (our_steps, p) for p in (precision, "32-true")}}
     medians = []
     for name, (steps, *arguments) in cases.items():
-        # A process each: the allocator's settings and the peak memory are per process.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            seconds, gigabytes = pool.submit(_measured, steps, *arguments).result()
+        ends, gigabytes = run_alone(steps, *arguments)
+        seconds = [(end - start) / PEOPLE for start, end in pairwise(ends)]
         medians.append(median(seconds))
         print(
             f"  {name:<24}{medians[-1]:.2f} ({min(seconds):.2f} to {max(seconds):.2f})  "
@@ -45,19 +42,13 @@ def report() -> None:
     )
 
 
-def _measured(steps: Callable[..., list[float]], *arguments: str) -> tuple[list[float], float]:
-    ends = steps(*arguments)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
-    return [(end - start) / PEOPLE for start, end in pairwise(ends)], peak
-
-
 def _batch() -> list[torch.Tensor]:
     torch.manual_seed(0)
     return [torch.rand(PEOPLE, 120, 1, 25, 25, 25), torch.arange(PEOPLE) % 2]
 
 
 def plain_steps() -> list[float]:
-    network = PlainNetwork(torch.from_numpy(grid_locations((5, 6, 4), 25)[1]))
+    network = PlainNetwork(torch.from_numpy(grid_locations(colin27(), None)[1]))
     optimizer, batch, ends = torch.optim.Adam(network.parameters()), _batch(), []
     for _ in range(STEPS):
         optimizer.zero_grad()
@@ -71,10 +62,10 @@ def our_steps(precision: str) -> list[float]:
     """Time the module and Trainer that a worker uses."""
     keep_freed_memory()
     warnings.simplefilter("ignore")
-    network, batch, ends = HFCN(*map(torch.from_numpy, grid_locations((5, 6, 4), 25)), classes=2), _batch(), []
+    network, batch, ends = HFCN(*map(torch.from_numpy, grid_locations(colin27(), None)), classes=2), _batch(), []
     stage = HFCNStage(
         network,
-        dict.fromkeys(LEVELS, 1.0),
+        dict.fromkeys(network.levels, 1.0),
         class_weights=torch.ones(2),
         statistics_batches=[],
         lr=1e-3,

@@ -9,8 +9,8 @@ from torchmetrics.functional.classification import multiclass_auroc
 
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.lightning_modules.statistics import recompute_statistics
-from hfcn.models.hfcn import HFCN, LEVELS
 from hfcn.models.loss import hybrid_loss, level_losses
+from hfcn.models.patch_network import PatchNetwork
 
 
 class HFCNStage(LightningModule):
@@ -29,7 +29,7 @@ class HFCNStage(LightningModule):
 
     def __init__(
         self,
-        network: HFCN,
+        network: PatchNetwork,
         level_weights: Mapping[str, float],
         *,
         class_weights: Tensor,
@@ -46,7 +46,7 @@ class HFCNStage(LightningModule):
         self._freeze()
 
     def _freeze(self) -> None:
-        for name in LEVELS:
+        for name in self.network.levels:
             level = self.network.get_submodule(name)
             level.requires_grad_(name in self.level_weights)
             level.train(name in self.level_weights)  # Batch-norm statistics move even without gradients.
@@ -83,7 +83,7 @@ class HFCNStage(LightningModule):
         self._validated.append((self.network(patches), labels))
 
     def on_validation_epoch_end(self) -> None:
-        logits = {level: torch.cat([outputs[level] for outputs, _ in self._validated]) for level in LEVELS}
+        logits = {level: torch.cat([outputs[level] for outputs, _ in self._validated]) for level in self.network.levels}
         labels = torch.cat([labels for _, labels in self._validated])
         self._validated.clear()
         metrics = self.losses(logits, labels)

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Sampler
 
 from hfcn.lightning_modules.seeds import derive_seed
-from hfcn.models.patch_level import PATCH_SIZE
+from hfcn.models.patch_network import PatchNetwork
 from hfcn.transforms.chains import plain_stack
 
 
@@ -66,11 +66,11 @@ class EpochBatches(Sampler[list[tuple[int, int]]]):
         return iter([[(index, seed) for index in order[start:stop]] for start, stop in pairwise(self.bounds)])
 
 
-def plain_batches(scans: Sequence[Scan], locations_mm: Tensor, batch_size: int) -> DataLoader:
-    """Give unaugmented stacks in order, in batches of nearly equal size."""
+def plain_batches(scans: Sequence[Scan], network: PatchNetwork, batch_size: int) -> DataLoader:
+    """Give the unaugmented stacks that a network takes, in order, in batches of nearly equal size."""
     parts = np.array_split(np.arange(len(scans)), math.ceil(len(scans) / batch_size)) if scans else []
     batches = [[(int(index), 0) for index in part] for part in parts]
-    stacks = PatchStacks(scans, locations_mm, plain_stack(PATCH_SIZE))
+    stacks = PatchStacks(scans, network.locations_mm, plain_stack(network.patch_size))
     # With its own generator a loader leaves alone the global one, which drives dropout.
     return DataLoader(stacks, batch_sampler=batches, generator=torch.Generator())
 
@@ -91,7 +91,7 @@ class PatchData(LightningDataModule):
         self,
         train: Sequence[Scan],
         val: Sequence[Scan],
-        locations_mm: Tensor,
+        network: PatchNetwork,
         *,
         augmentation: Compose,
         batch_size: int,
@@ -99,13 +99,13 @@ class PatchData(LightningDataModule):
         seed: int,
     ) -> None:
         super().__init__()
-        self.train, self.val, self.locations_mm = train, val, locations_mm
+        self.train, self.val, self.network = train, val, network
         self.augmentation, self.batch_size, self.num_workers, self.seed = augmentation, batch_size, num_workers, seed
         self._first_epoch = 0
 
     def train_dataloader(self) -> DataLoader:
         return DataLoader(
-            PatchStacks(self.train, self.locations_mm, self.augmentation),
+            PatchStacks(self.train, self.network.locations_mm, self.augmentation),
             batch_sampler=EpochBatches(len(self.train), self.batch_size, self.seed, self._current_epoch),
             generator=torch.Generator(),
             num_workers=self.num_workers,
@@ -114,7 +114,7 @@ class PatchData(LightningDataModule):
         )
 
     def val_dataloader(self) -> DataLoader:
-        return plain_batches(self.val, self.locations_mm, self.batch_size)
+        return plain_batches(self.val, self.network, self.batch_size)
 
     def _current_epoch(self) -> int:
         # A resumed fit draws its first batches before the Trainer has its epoch back.

@@ -6,11 +6,11 @@ from contextlib import contextmanager
 import torch
 from torch import Tensor, nn
 
-from hfcn.models.hfcn import HFCN
+from hfcn.models.patch_network import PatchNetwork
 
 
 @torch.no_grad()
-def patch_outputs(network: HFCN, batches: Iterable[list[Tensor]]) -> tuple[Tensor, Tensor]:
+def patch_outputs(network: PatchNetwork, batches: Iterable[list[Tensor]]) -> tuple[Tensor, Tensor]:
     """Collect the patch level's features `(N, P, 64)` and logits `(N, P, C)`, in the network's current mode."""
     outputs = [network.patch(patches.to(network.locations_mm)) for patches, _ in batches]
     features, logits = zip(*outputs, strict=True)
@@ -18,7 +18,7 @@ def patch_outputs(network: HFCN, batches: Iterable[list[Tensor]]) -> tuple[Tenso
 
 
 @torch.no_grad()
-def recompute_statistics(network: HFCN, levels: Collection[str], batches: Iterable[list[Tensor]]) -> None:
+def recompute_statistics(network: PatchNetwork, levels: Collection[str], batches: Iterable[list[Tensor]]) -> None:
     """Set the named levels' batch-norm statistics from these people, and leave the network in eval mode.
 
     Running averages lag far behind the weights when an epoch has few steps, and are taken under dropout and

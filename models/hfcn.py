@@ -1,56 +1,58 @@
 """The hierarchical fully convolutional network (H-FCN §4.1)."""
 
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
 
 from hfcn.models.patch_level import FEATURES, Head, PatchLevel
+from hfcn.models.patch_network import PatchNetwork
 from hfcn.models.region_level import RegionLevel
 
-LEVELS = ("patch", "region", "subject")
 
-
-class HFCN(nn.Module):
+class HFCN(PatchNetwork):
     """Patches feed regions, and regions feed the subject; every level gives a diagnosis.
 
     Args:
-        locations_mm: The patches' centres in the template, `(P, 3)`, RAS millimetres. Kept with the weights.
-        members: Which patches each region holds, `(R, P)` booleans.
+        locations_mm: The patches' centres in the template, `(P, 3)`, RAS millimetres.
+        members: Which patches each region holds, `(R, P)` booleans. With None the patches feed the subject directly.
         classes: The number of classes.
+        patch_size: In voxels.
         width: Scales the channels of Conv1 to Conv5.
         dropout: After Conv6, Conv_R and Conv_S.
     """
 
-    locations_mm: Tensor
-
     def __init__(
-        self, locations_mm: Tensor, members: Tensor, classes: int, *, width: float = 1.0, dropout: float = 0.5
+        self,
+        locations_mm: Tensor,
+        members: Tensor | None,
+        classes: int,
+        *,
+        patch_size: int = 25,
+        width: float = 1.0,
+        dropout: float = 0.5,
     ) -> None:
-        super().__init__()
-        self.classes, self.width, self.dropout = classes, width, dropout
-        self.register_buffer("locations_mm", locations_mm.float().clone())
-        self.patch = PatchLevel(classes, width=width, dropout=dropout)
-        self.region = RegionLevel(members, classes, dropout=dropout)
-        self.subject = Head(nn.Linear(len(members) * (FEATURES + classes), FEATURES, bias=False), classes, dropout)
+        self.options: dict[str, Any] = {"patch_size": patch_size, "width": width, "dropout": dropout}
+        super().__init__(locations_mm, classes, patch_size, PatchLevel(classes, **self.options))
+        self.region = None if members is None else RegionLevel(members, classes, dropout=dropout)
+        inputs = len(locations_mm if members is None else members) * (FEATURES + classes)
+        self.subject = Head(nn.Linear(inputs, FEATURES, bias=False), classes, dropout)
 
     @classmethod
-    def from_state(cls, state: dict[str, Tensor], *, width: float, dropout: float) -> Self:
+    def from_state(cls, state: dict[str, Tensor], **options: Any) -> Self:
         """Build the network, pruned or not, that a state dictionary describes."""
         classes = len(state["subject.classifier.bias"])
-        network = cls(state["locations_mm"], state["region.members"], classes, width=width, dropout=dropout)
+        network = cls(state["locations_mm"], state.get("region.members"), classes, **options)
         network.load_state_dict(state, strict=True)
         return network
 
-    def forward(self, patches: Tensor) -> dict[str, Tensor]:
-        """Map `(B, P, 1, 25, 25, 25)` to each level's logits: `(B, P, C)`, `(B, R, C)` and `(B, 1, C)`."""
-        return self.from_patch_level(*self.patch(patches))
-
     def from_patch_level(self, features: Tensor, logits: Tensor) -> dict[str, Tensor]:
-        """Run the region and subject levels on what the patch level gave."""
-        region_features, region_logits = self.region(_with_scores(features, logits))
-        _, subject_logits = self.subject(_with_scores(region_features, region_logits).flatten(1))
-        return {"patch": logits, "region": region_logits, "subject": subject_logits[:, None]}
+        levels = {"patch": logits}
+        if self.region is not None:
+            features, logits = self.region(_with_scores(features, logits))
+            levels["region"] = logits
+        _, subject_logits = self.subject(_with_scores(features, logits).flatten(1))
+        return levels | {"subject": subject_logits[:, None]}
 
 
 def _with_scores(features: Tensor, logits: Tensor) -> Tensor:

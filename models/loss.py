@@ -34,3 +34,9 @@ def hybrid_loss(losses: Mapping[str, Tensor], level_weights: Mapping[str, float]
 def balancing_weights(labels: Tensor, classes: int) -> Tensor:
     """Weigh classes so that each counts alike. Even classes get 1."""
     return len(labels) / (classes * torch.bincount(labels, minlength=classes))
+
+
+def chance_loss(labels: Tensor, class_weights: Tensor) -> float:
+    """Give the lowest loss that can be had without looking at the scans."""
+    shares = torch.bincount(labels, minlength=len(class_weights)) * class_weights
+    return float(unit_losses(shares.log().expand(len(labels), 1, -1), labels, class_weights))

@@ -1,11 +1,14 @@
 """The patch-level sub-network, shared by all locations (H-FCN §4.1.2)."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 
-PATCH_SIZE = 25
+from hfcn.models.convolutions import Convolutions
+
 FEATURES = 64
-_CHANNELS = (32, 64, 64, 128, 128)
+CHANNELS = (32, 64, 64, 128, 128)
 _KERNELS = (4, 3, 3, 3, 3)
 _POOLED = (False, True, False, True, False)
 
@@ -13,28 +16,38 @@ _POOLED = (False, True, False, True, False)
 class PatchLevel(nn.Module):
     """Conv1 to Conv6 and Class_P.
 
+    The paper's layers fit patches of 25 voxels. A smaller patch is padded in the layers where it would run out, and
+    what is left of a larger one is averaged.
+
     Args:
         classes: The number of classes.
+        patch_size: In voxels.
         width: Scales the channels of Conv1 to Conv5.
         dropout: After Conv6.
     """
 
-    def __init__(self, classes: int, *, width: float, dropout: float) -> None:
+    def __init__(self, classes: int, *, patch_size: int, width: float, dropout: float) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        in_channels = 1
-        for channels, kernel, pooled in zip(_CHANNELS, _KERNELS, _POOLED, strict=True):
-            out_channels = max(round(channels * width), 1)
+        in_channels, size, activations = 1, patch_size, 0
+        for channels, kernel, pooled in zip(CHANNELS, _KERNELS, _POOLED, strict=True):
+            out_channels, padding = max(round(channels * width), 1), int(size < kernel)
+            size += 2 * padding - kernel + 1
+            activations += out_channels * size**3
             # Batch norm would cancel a bias. Pooling before ReLU gives the same values on an eighth of the voxels.
-            layers += [nn.Conv3d(in_channels, out_channels, kernel, bias=False), nn.BatchNorm3d(out_channels)]
-            layers += [nn.MaxPool3d(2), nn.ReLU(inplace=True)] if pooled else [nn.ReLU(inplace=True)]
+            layers.append(nn.Conv3d(in_channels, out_channels, kernel, padding=padding, bias=False))
+            layers.append(nn.BatchNorm3d(out_channels))
+            if pooled:
+                layers.append(nn.MaxPool3d(2, ceil_mode=True))
+                size = math.ceil(size / 2)
+            layers.append(nn.ReLU(inplace=True))
             in_channels = out_channels
-        self.convolutions = nn.Sequential(*layers).to(memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+        self.convolutions = Convolutions(layers, activations)
         self.head = Head(nn.Linear(in_channels, FEATURES, bias=False), classes, dropout)
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
-        """Map `(B, P, 1, 25, 25, 25)` to features `(B, P, 64)` and logits `(B, P, C)`."""
-        features, logits = self.head(self.convolutions(patches.flatten(0, 1)).flatten(1))
+        """Map `(B, P, 1, S, S, S)` to features `(B, P, 64)` and logits `(B, P, C)`."""
+        features, logits = self.head(self.convolutions(patches).flatten(0, 1))
         return features.unflatten(0, patches.shape[:2]), logits.unflatten(0, patches.shape[:2])
 
 

@@ -39,20 +39,21 @@ def links_to_keep(
     return kept
 
 
-def prune(network: HFCN, kept: Tensor) -> HFCN:
-    """Build the smaller network that has only the kept links, `(R, P)` booleans, with their trained weights."""
-    regions, patches = kept.any(1), kept.any(0)
+def prune(network: HFCN, patches: Tensor, regions: Tensor | None) -> HFCN:
+    """Build the smaller network that has only these patches and regions, as booleans, with their trained weights."""
     state = network.state_dict()
     state["locations_mm"] = network.locations_mm[patches]
-    state["region.members"] = kept[regions][:, patches]
-    state["region.weight"] = state["region.weight"][kept[network.region.members]]
-    for name in ("class_weight", "class_bias"):
-        state[f"region.{name}"] = state[f"region.{name}"][regions]
-    for name in ("weight", "bias", "running_mean", "running_var"):
-        state[f"region.norm.{name}"] = state[f"region.norm.{name}"][regions.repeat_interleave(FEATURES)]
-    inputs = regions.repeat_interleave(FEATURES + network.classes)
+    if network.region is not None and regions is not None:
+        members = network.region.members
+        state["region.members"] = members[regions][:, patches]
+        state["region.weight"] = state["region.weight"][(regions[:, None] & patches)[members]]
+        for name in ("class_weight", "class_bias"):
+            state[f"region.{name}"] = state[f"region.{name}"][regions]
+        for name in ("weight", "bias", "running_mean", "running_var"):
+            state[f"region.norm.{name}"] = state[f"region.norm.{name}"][regions.repeat_interleave(FEATURES)]
+    inputs = (patches if regions is None else regions).repeat_interleave(FEATURES + network.classes)
     state["subject.layer.weight"] = state["subject.layer.weight"][:, inputs]
-    return HFCN.from_state(state, width=network.width, dropout=network.dropout)
+    return HFCN.from_state(state, **network.options)
 
 
 @torch.no_grad()

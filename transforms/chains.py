@@ -1,7 +1,7 @@
 """The transforms in the order in which they are used."""
 
 import numpy as np
-from monai.transforms import Compose
+from monai.transforms import Compose, MapTransform
 
 from hfcn.transforms.augmentation import RandMirrorPatchesd, RandScalePatchesd, RandShiftPointsd
 from hfcn.transforms.cerebellum import RemoveCerebellumd
@@ -12,12 +12,10 @@ from hfcn.transforms.points import WarpPointsd
 
 def preparation(cerebellum: np.ndarray) -> Compose:
     """Build what is done once to each scan's `image`, from its `mask` and `inverse_warp`."""
-    return Compose(
-        [
-            RemoveCerebellumd("mask", cerebellum=cerebellum, inverse_warp_key="inverse_warp"),
-            NormalizeBraind("image", mask_key="mask"),
-        ]
-    )
+    steps: list[MapTransform] = [NormalizeBraind("image", mask_key="mask")]
+    if cerebellum.any():
+        steps.insert(0, RemoveCerebellumd("mask", cerebellum=cerebellum, inverse_warp_key="inverse_warp"))
+    return Compose(steps)
 
 
 def plain_stack(size: int) -> Compose:

@@ -8,6 +8,19 @@ import torch
 from monai.transforms import MapTransform
 from nibabel.affines import apply_affine
 
+Box = tuple[slice, ...]
+
+
+def patch_boxes(centres_mm: np.ndarray, size: int, shape: tuple[int, ...], affine: np.ndarray) -> list[tuple[Box, Box]]:
+    """Index what each patch shares with an image: first in the image, then in the patch."""
+    corners = np.floor(apply_affine(np.linalg.inv(affine), centres_mm) + 0.5).astype(int) - size // 2
+    in_image = np.clip([corners, corners + size], 0, shape)
+    in_patch = np.clip(in_image - corners, 0, size)
+    return [
+        (tuple(map(slice, *in_image[:, index])), tuple(map(slice, *in_patch[:, index])))
+        for index in range(len(corners))
+    ]
+
 
 class CutPatchesd(MapTransform):
     """Replace an image `(X, Y, Z)` by the cubes around its points, `(P, 1, size, size, size)`.
@@ -25,12 +38,9 @@ class CutPatchesd(MapTransform):
         result = dict(data)
         for key in self.keys:
             image = data[key]
-            centres = apply_affine(np.linalg.inv(data[f"{key}_affine"]), data[self.points_key])
-            corners = np.floor(centres + 0.5).astype(int) - self.size // 2
-            starts, stops = np.clip(corners, 0, image.shape), np.clip(corners + self.size, 0, image.shape)
-            stack = np.zeros((len(corners), 1, self.size, self.size, self.size), dtype=image.dtype)
-            for patch, corner, start, stop in zip(stack[:, 0], corners, starts, stops, strict=True):
-                if (stop > start).all():
-                    patch[tuple(map(slice, start - corner, stop - corner))] = image[tuple(map(slice, start, stop))]
+            boxes = patch_boxes(data[self.points_key], self.size, image.shape, data[f"{key}_affine"])
+            stack = np.zeros((len(boxes), 1, self.size, self.size, self.size), dtype=image.dtype)
+            for patch, (in_image, in_patch) in zip(stack[:, 0], boxes, strict=True):
+                patch[in_patch] = image[in_image]
             result[key] = torch.from_numpy(stack).float()
         return result

@@ -11,13 +11,24 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("data", help="A cohort table (CSV, TSV or XLSX), or the folder that holds one named cohort.")
     parser.add_argument("--study", default="study", help="The study's folder, made if it is new.")
     parser.add_argument("--jobs", type=int, help="Scans to work on at once; one a core if memory allows.")
+    parser.add_argument("--template", help="A skull-stripped image to align to, in place of Colin27.")
+    parser.add_argument(
+        "--aligned", type=bool, default=False, help="The scans are already stripped and aligned to the template."
+    )
     parser.add_class_arguments(Registration, "registration")
     options = parser.parse(arguments)
     registration = Registration(**options.registration.as_dict())
 
     from hfcn.pipeline.workflows.preprocess import preprocess
 
-    result = preprocess(options.data, options.study, jobs=options.jobs, registration=registration)
+    result = preprocess(
+        options.data,
+        options.study,
+        jobs=options.jobs,
+        registration=registration,
+        template=options.template,
+        aligned=options.aligned,
+    )
     failed = result.scans[result.scans["status"] == "failed"]
     for scan in failed[:_FAILURES_SHOWN].itertuples():
         print(f"failed: {scan.participant_id} {scan.session_id}".rstrip() + f": {scan.reason}")

@@ -43,12 +43,17 @@ def require_no_twins(people: pd.DataFrame) -> None:
         )
 
 
-def require_no_overlap(fitted: pd.DataFrame, scored: pd.DataFrame) -> None:
-    """Refuse to score people of another study whom a model has seen, by public id or by image."""
+def people_among(fitted: pd.DataFrame, scored: pd.DataFrame) -> list[str]:
+    """Name those of `scored` who are in `fitted`, which may be of another study, by public id or by image."""
     seen_ids = {known for person in fitted["participant_id"] if (known := public_id(person))}
     images = _images(scored)
     same = images["content"].isin(_images(fitted)["content"]) | images["participant_id"].map(public_id).isin(seen_ids)
-    if len(seen := images.loc[same, "participant_id"].unique()):
+    return images.loc[same, "participant_id"].unique().tolist()
+
+
+def require_no_overlap(fitted: pd.DataFrame, scored: pd.DataFrame) -> None:
+    """Refuse to score people of another study whom a model has seen."""
+    if seen := people_among(fitted, scored):
         raise InputError(
             f"the run was trained or validated on {len(seen)} of these people, such as {', '.join(seen[:3])}. "
             "Evaluate on a study without them."

@@ -16,7 +16,7 @@ class Estimate(NamedTuple):
     high: float
 
 
-def wilson(successes: int, trials: int) -> Estimate:
+def wilson(successes: float, trials: int) -> Estimate:
     """Estimate a proportion, with Wilson's score interval."""
     value = successes / trials
     centre = (successes + _Z**2 / 2) / (trials + _Z**2)

@@ -1,5 +1,7 @@
 """The metrics of one set of people (H-FCN §5.1)."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 import torch
 from torchmetrics.functional.classification import binary_auroc, multiclass_confusion_matrix
@@ -20,29 +22,65 @@ def estimate_metrics(truth: np.ndarray, predicted: np.ndarray, probabilities: np
         predicted: Class indices, `(N,)`.
         probabilities: `(N, C)`.
     """
-    people, classes = probabilities.shape
-    confusion = multiclass_confusion_matrix(torch.tensor(predicted), torch.tensor(truth), classes).numpy()
-    sizes, hits = confusion.sum(1), confusion.diagonal()
-    rejections = people - sizes - confusion.sum(0) + hits
-    recalls = [wilson(int(hit), int(size)) if size else None for hit, size in zip(hits, sizes, strict=True)]
+    return _from_counts(_confusion(truth, predicted, probabilities.shape[1]), _aucs(truth, probabilities))
+
+
+def average_metrics(folds: Sequence[tuple[np.ndarray, np.ndarray]]) -> dict[str, Estimate | None]:
+    """Score each sub-network of a level alone, and average their metrics (H-FCN Fig. 3).
+
+    Folds have different sub-networks, so AUC is taken within each. Intervals are those of a single sub-network with the
+    average's score.
+
+    Args:
+        folds: For each, class indices `(N,)` and the sub-networks' probabilities `(N, U, C)`.
+    """
+    confusions, aucs, weights = [], [], []
+    for truth, probabilities in folds:
+        units = probabilities.swapaxes(0, 1)
+        confusions.append(np.mean([_confusion(truth, unit.argmax(1), unit.shape[1]) for unit in units], axis=0))
+        if len(set(truth)) == probabilities.shape[2]:
+            aucs.append(np.mean([_aucs(truth, unit) for unit in units], axis=0))
+            weights.append(len(truth))
+    return _from_counts(np.sum(confusions, axis=0), np.average(aucs, 0, weights).tolist() if aucs else [])
+
+
+def _confusion(truth: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    return multiclass_confusion_matrix(torch.tensor(predicted), torch.tensor(truth), classes).numpy()
+
+
+def _aucs(truth: np.ndarray, probabilities: np.ndarray) -> list[float]:
+    """Give each class's AUC against the rest, or none if a class has nobody."""
+    if len(set(truth)) < probabilities.shape[1]:
+        return []
+    scores = torch.tensor(probabilities.T, dtype=torch.float64)
+    return [float(binary_auroc(column, torch.tensor(truth == k).long())) for k, column in enumerate(scores)]
+
+
+def _from_counts(confusion: np.ndarray, aucs: Sequence[float]) -> dict[str, Estimate | None]:
+    """`confusion` has a row for each true class. Its counts may be fractions, but each row holds whole people."""
+    classes, sizes = len(confusion), np.rint(confusion.sum(1)).astype(int).tolist()
+    people, hits = sum(sizes), confusion.diagonal().tolist()
+    recalls = [wilson(hit, size) if size else None for hit, size in zip(hits, sizes, strict=True)]
+    positives = [1] if classes == 2 else range(classes)
 
     metrics: dict[str, Estimate | None] = dict.fromkeys(METRICS)
-    metrics["accuracy"] = wilson(int(hits.sum()), people)
+    metrics["accuracy"] = wilson(sum(hits), people)
     if classes == 2:
         metrics["specificity"], metrics["sensitivity"] = recalls
-    if sizes.all():
-        positives = [1] if classes == 2 else range(classes)
-        metrics["auc"] = mean_of_dependent([_auc(truth == k, probabilities[:, k]) for k in positives])
+    if aucs:
+        # torchmetrics sums in float32, and can pass 1 by a rounding error.
+        estimates = [auc_interval(min(round(aucs[k], 6), 1.0), sizes[k], people - sizes[k]) for k in positives]
+        metrics["auc"] = mean_of_dependent(estimates)
+    if all(sizes):
         metrics["balanced_accuracy"] = mean_of_independent([recall for recall in recalls if recall])
         if classes > 2:
+            rejections = (people - np.array(sizes) - confusion.sum(0) + hits).tolist()
             metrics["sensitivity"] = metrics["balanced_accuracy"]
-            metrics["specificity"] = mean_of_dependent(
-                [wilson(int(rejections[k]), int(people - sizes[k])) for k in positives]
-            )
+            metrics["specificity"] = mean_of_dependent([wilson(rejections[k], people - sizes[k]) for k in positives])
     return metrics
 
 
-def _auc(positive: np.ndarray, scores: np.ndarray) -> Estimate:
-    auc = float(binary_auroc(torch.tensor(scores, dtype=torch.float64), torch.tensor(positive).long()))
-    # torchmetrics sums in float32, and can pass 1 by a rounding error.
-    return auc_interval(min(round(auc, 6), 1.0), int(positive.sum()), int((~positive).sum()))
+def as_json(metrics: Mapping[str, Estimate | None]) -> dict[str, dict[str, float | None]]:
+    return {
+        name: estimate._asdict() if estimate else dict.fromkeys(Estimate._fields) for name, estimate in metrics.items()
+    }

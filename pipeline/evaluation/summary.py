@@ -6,10 +6,8 @@ from typing import Any
 import pandas as pd
 
 from hfcn.pipeline.cohort.table import is_simulated
-from hfcn.pipeline.evaluation.metrics import estimate_metrics
+from hfcn.pipeline.evaluation.metrics import as_json, estimate_metrics
 from hfcn.pipeline.evaluation.predictions import class_names
-
-_UNDEFINED = {"value": None, "low": None, "high": None}
 
 
 def summarise(predictions: pd.DataFrame, notes: Sequence[str] = (), *, simulated: bool = False) -> dict[str, Any]:
@@ -25,7 +23,7 @@ def summarise(predictions: pd.DataFrame, notes: Sequence[str] = (), *, simulated
             rows["predicted"].map(index).to_numpy(),
             rows[[f"p_{name}" for name in classes]].to_numpy(float),
         )
-        summary[side] = {name: estimate._asdict() if estimate else _UNDEFINED for name, estimate in metrics.items()}
+        summary[side] = as_json(metrics)
     folds = labelled["fold"].nunique() if "fold" in labelled else 1
     unlabelled = len(predictions) - len(labelled)
     summary["about"] = {

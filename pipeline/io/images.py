@@ -8,11 +8,13 @@ from typing import Any
 
 import nibabel as nib
 import numpy as np
+from nibabel.affines import from_matvec
 from nibabel.filebasedimages import ImageFileError
 from nibabel.freesurfer.mghformat import MGHError
 from nibabel.openers import ImageOpener
 from nibabel.orientations import apply_orientation, inv_ornt_aff, io_orientation
 from nibabel.spatialimages import HeaderDataError
+from scipy.io import loadmat
 
 from hfcn.pipeline.errors import ScanError
 from hfcn.pipeline.io.files import atomic
@@ -116,6 +118,14 @@ def read_field(path: Path) -> Volume:
     """Read an ANTs displacement field, as `(X, Y, Z, 3)` in RAS millimetres."""
     stored = read_volume(path)
     return stored.with_data(stored.data[:, :, :, 0].astype(np.float32) * _FLIP_LPS)
+
+
+def read_affine(path: Path) -> np.ndarray:
+    """Read an ANTs affine, which is a MATLAB file, as the `(4, 4)` matrix from fixed to moving RAS points."""
+    stored = {name.split("_")[0]: value.ravel().astype(float) for name, value in loadmat(path).items()}
+    matrix, translation = stored["AffineTransform"][:9].reshape(3, 3), stored["AffineTransform"][9:]
+    flip = np.diag([*_FLIP_LPS, 1])
+    return flip @ from_matvec(matrix, translation + stored["fixed"] - matrix @ stored["fixed"]) @ flip
 
 
 def write_field(path: Path, field: Volume) -> None:

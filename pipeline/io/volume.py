@@ -21,6 +21,11 @@ class Grid:
         shape = np.ceil((high_mm - low_mm) / spacing_mm).astype(int) + 1
         return cls(tuple(shape.tolist()), from_matvec(np.eye(3) * spacing_mm, low_mm))
 
+    @classmethod
+    def cube(cls, centre_mm: np.ndarray, size: int) -> Self:
+        """Make the grid of 1 mm voxels that a patch of this size has."""
+        return cls((size,) * 3, from_matvec(np.eye(3), np.asarray(centre_mm, dtype=float) - size // 2))
+
     @property
     def spacing_mm(self) -> np.ndarray:
         return voxel_sizes(self.affine)

@@ -1,9 +1,9 @@
 """What the template holds under patches."""
 
 import numpy as np
-from nibabel.affines import apply_affine
 
 from hfcn.pipeline.io.template import FIRST_CEREBELLAR_LABEL, Template
+from hfcn.transforms.patches import patch_boxes
 
 _NAMES_GIVEN = 2
 
@@ -11,9 +11,8 @@ _NAMES_GIVEN = 2
 def covered(template: Template, centres_mm: np.ndarray, patch_size: int) -> np.ndarray:
     """Mask the template's voxels that lie in any of the patches."""
     mask = np.zeros(template.grid.shape, dtype=bool)
-    corners = np.rint(apply_affine(np.linalg.inv(template.grid.affine), centres_mm)).astype(int) - patch_size // 2
-    for corner in corners:
-        mask[tuple(map(slice, np.maximum(corner, 0), np.maximum(corner + patch_size, 0)))] = True
+    for box, _ in patch_boxes(centres_mm, patch_size, mask.shape, template.grid.affine):
+        mask[box] = True
     return mask
 
 
@@ -27,13 +26,12 @@ def anatomy(template: Template, centres_mm: np.ndarray, patch_size: int) -> str:
 def describe_coverage(template: Template, centres_mm: np.ndarray, patch_size: int) -> str:
     """Say how much of the cerebrum the patches see, and where atrophy would go unseen."""
     inside = covered(template, centres_mm, patch_size)
-    share = inside[template.mask.data & ~template.cerebellum.data].mean()
+    covering = f"The {len(centres_mm)} patches cover {inside[template.cerebrum.data].mean():.0%} of the"
+    if not template.label_names:
+        return f"{covering} template."
     seen, whole = _label_counts(template.atlas.data[inside]), _label_counts(template.atlas.data.ravel())
     missed = [template.label_names[label] for label in np.flatnonzero(2 * seen < whole)]
-    return (
-        f"The {len(centres_mm)} patches cover {share:.0%} of the cerebrum. "
-        f"They miss more than half of: {', '.join(missed) or 'no AAL region'}."
-    )
+    return f"{covering} cerebrum. They miss more than half of: {', '.join(missed) or 'no AAL region'}."
 
 
 def _label_counts(labels: np.ndarray) -> np.ndarray:

@@ -1,43 +1,66 @@
-"""Judge every patch and region on the training people, prune, and say what was found."""
-
-from collections.abc import Sequence
+"""Judge every patch and region on the training people, and prune by what was found (H-FCN §4.3)."""
 
 import pandas as pd
 import torch
 
-from hfcn.lightning_modules.patch_data import Scan, plain_batches
+from hfcn.lightning_modules.patch_data import plain_batches
 from hfcn.lightning_modules.statistics import patch_outputs
 from hfcn.models.hfcn import HFCN
-from hfcn.models.loss import unit_losses
-from hfcn.models.patch_level import PATCH_SIZE
+from hfcn.models.loss import chance_loss, unit_losses
 from hfcn.models.pruning import links_to_keep, patch_effects, prune
-from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.locations.anatomy import anatomy
 from hfcn.pipeline.methods.hfcn_settings import Pruning
+from hfcn.pipeline.methods.hfcn_training import StageRunner
 
 
 @torch.no_grad()
-def prune_by_loss(
-    network: HFCN, train: Sequence[Scan], class_weights: torch.Tensor, settings: Pruning
-) -> tuple[HFCN, pd.DataFrame]:
-    """Give the pruned network, and a row for each patch and region of the whole one (H-FCN §4.3)."""
-    network.eval()
-    outputs = [part.cpu() for part in patch_outputs(network, plain_batches(train, network.locations_mm, 1))]
+def judge_places(network: HFCN, stages: StageRunner, pruning: Pruning | None) -> pd.DataFrame:
+    """Give a row of `locations.tsv` for each patch and region. Without `pruning` all are kept."""
+    network.to(stages.device).eval()
+    outputs = [part.cpu() for part in patch_outputs(network, plain_batches(stages.train, network, 1))]
     logits = network.cpu().from_patch_level(*outputs)
-    labels = torch.tensor([scan.label for scan in train])
-    patch_losses, region_losses = (unit_losses(logits[level], labels, class_weights) for level in ("patch", "region"))
-    members = network.region.members
-    kept = links_to_keep(members, patch_losses, region_losses, patches=settings.patches, regions=settings.regions)
+    labels = torch.tensor([scan.label for scan in stages.train])
+    groups = {"patch": torch.eye(len(network.locations_mm), dtype=torch.bool)}
+    if network.region is not None:
+        groups["region"] = network.region.members
+    losses = {level: unit_losses(logits[level], labels, stages.class_weights) for level in groups}
+    kept, chance = _kept(groups, losses, pruning), chance_loss(labels, stages.class_weights)
+    effects = patch_effects(network, *outputs).tolist()
 
-    patches = _places("patch", network, torch.eye(members.shape[1], dtype=torch.bool), patch_losses, kept.any(0))
-    regions = _places("region", network, members, region_losses, kept.any(1))
-    patches["effect"] = patch_effects(network, *outputs).tolist()
-    return prune(network, kept), pd.concat([patches, regions], ignore_index=True)
+    rows = []
+    for level, members in groups.items():
+        for number, (group, loss) in enumerate(zip(members, losses[level].tolist(), strict=True)):
+            centres_mm = network.locations_mm[group].numpy()
+            rows.append(
+                {
+                    "level": level,
+                    **dict(zip("xyz", centres_mm.mean(0), strict=True)),
+                    "anatomy": anatomy(stages.context.template, centres_mm, network.patch_size),
+                    "loss": loss,
+                    "kept": bool(kept[level][number]),
+                    "importance": max(1 - loss / chance, 0),
+                    "effect": effects[number] if level == "patch" else None,
+                    "size_mm": network.patch_size,
+                    "patches": " ".join(map(str, group.nonzero()[:, 0].tolist())),
+                }
+            )
+    return pd.DataFrame(rows)
 
 
-def _places(level: str, network: HFCN, groups: torch.Tensor, losses: torch.Tensor, kept: torch.Tensor) -> pd.DataFrame:
-    centres = [network.locations_mm[group].numpy() for group in groups]
-    table = pd.DataFrame([points.mean(0) for points in centres], columns=["x", "y", "z"])
-    table.insert(0, "level", level)
-    names = [anatomy(colin27(), points, PATCH_SIZE) for points in centres]
-    return table.assign(anatomy=names, loss=losses.tolist(), kept=kept.tolist())
+def _kept(
+    groups: dict[str, torch.Tensor], losses: dict[str, torch.Tensor], pruning: Pruning | None
+) -> dict[str, torch.Tensor]:
+    if pruning is None or not pruning.enabled:
+        return {level: torch.ones(len(members), dtype=torch.bool) for level, members in groups.items()}
+    if "region" not in groups:
+        return {"patch": losses["patch"].argsort(stable=True).argsort() < pruning.patches}
+    links = links_to_keep(
+        groups["region"], losses["patch"], losses["region"], patches=pruning.patches, regions=pruning.regions
+    )
+    return {"patch": links.any(0), "region": links.any(1)}
+
+
+def prune_to(network: HFCN, places: pd.DataFrame) -> HFCN:
+    """Build the network of the places that `judge_places` kept."""
+    kept = {level: torch.tensor(rows["kept"].tolist()) for level, rows in places.groupby("level")}
+    return prune(network, kept["patch"], kept.get("region"))

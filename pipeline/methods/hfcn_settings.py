@@ -1,6 +1,7 @@
 """H-FCN's settings. The defaults are the paper's recipe (§4.3, §4.4)."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from hfcn.pipeline.errors import require_range
 
@@ -33,6 +34,7 @@ class Stages:
         region: Its region level.
         subject: Its subject level.
         joint: All its levels.
+        heat: The network that makes heat maps, if --model.heat_maps is true.
     """
 
     initial: Stage = field(default_factory=Stage)
@@ -40,6 +42,7 @@ class Stages:
     region: Stage = field(default_factory=Stage)
     subject: Stage = field(default_factory=Stage)
     joint: Stage = field(default_factory=Stage)
+    heat: Stage = field(default_factory=Stage)
 
     def __post_init__(self) -> None:
         require_range("--model.stages.initial.epochs", self.initial.epochs, 1)
@@ -50,10 +53,12 @@ class Pruning:
     """How much of the network may stay.
 
     Args:
+        enabled: false keeps the whole network as the first stage leaves it.
         patches: The number of best patches.
         regions: The number of best regions.
     """
 
+    enabled: bool = True
     patches: int = 20
     regions: int = 10
 
@@ -73,7 +78,11 @@ class HFCNModel:
         patch_loss_weight: The patch term's weight, beside 1 for the subject's.
         region_loss_weight: The region term's weight.
         class_weights: Let uneven classes count alike in the loss.
-        grid: Patches from left to right, back to front, and bottom to top.
+        patch_size: The side of a patch in voxels, which are millimetres.
+        correspondence: false cuts patches at the same coordinates in every aligned scan, without its warp.
+        hierarchy: false has no regions: patches feed the subject level.
+        transfer: Which network of --init_from to go on from: the pruned one, or the whole one, to be pruned anew.
+        heat_maps: Train a second network for voxel heat maps. It costs about 23 times as much a patch.
     """
 
     lr: float = 1e-3
@@ -82,7 +91,11 @@ class HFCNModel:
     patch_loss_weight: float = 1.0
     region_loss_weight: float = 1.0
     class_weights: bool = True
-    grid: tuple[int, int, int] = (5, 6, 4)
+    patch_size: int = 25
+    correspondence: bool = True
+    hierarchy: bool = True
+    transfer: Literal["pruned", "whole"] = "pruned"
+    heat_maps: bool = True
     pruning: Pruning = field(default_factory=Pruning)
     stages: Stages = field(default_factory=Stages)
 
@@ -92,8 +105,14 @@ class HFCNModel:
         require_range("--model.dropout", self.dropout, 0, 0.95)
         require_range("--model.patch_loss_weight", self.patch_loss_weight, 0)
         require_range("--model.region_loss_weight", self.region_loss_weight, 0)
-        for patches in self.grid:
-            require_range("each side of --model.grid", patches, 2, 8)
+        require_range("--model.patch_size", self.patch_size, 15, 45)
+        if self.heat_maps:
+            require_range("with --model.heat_maps true, --model.stages.heat.epochs", self.stages.heat.epochs, 1)
+
+    @property
+    def transferred(self) -> str:
+        """Name the ancestor's network that --init_from goes on from."""
+        return "pruned" if self.transfer == "pruned" and self.pruning.enabled else "initial"
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,7 @@ from hfcn.lightning_modules.hfcn_stage import HFCNStage
 from hfcn.lightning_modules.patch_data import PatchData, Scan, balanced_sample, plain_batches
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.lightning_modules.statistics import recompute_statistics
-from hfcn.models.hfcn import HFCN, LEVELS
-from hfcn.models.patch_level import PATCH_SIZE
+from hfcn.models.patch_network import PatchNetwork
 from hfcn.pipeline.execution.pool import available_cores
 from hfcn.pipeline.io.files import atomic
 from hfcn.pipeline.methods.hfcn_settings import HFCNModel, PatchSettings
@@ -44,7 +43,13 @@ class StageRunner:
     class_weights: torch.Tensor
     choose_best: bool
 
-    def run(self, name: str, network: HFCN) -> None:
+    @property
+    def device(self) -> torch.device:
+        return new_trainer(
+            self.context.trainer, epochs=1, callbacks=[], enable_checkpointing=False
+        ).strategy.root_device
+
+    def run(self, name: str, network: PatchNetwork) -> None:
         """Train the network in place, continuing from whatever an earlier attempt finished."""
         finished = self.context.folder / f"{name}.safetensors"
         if finished.exists():
@@ -55,7 +60,7 @@ class StageRunner:
             save_weights(finished, network)
             checkpoint.unlink(missing_ok=True)
 
-    def _fit(self, name: str, network: HFCN, checkpoint: Path) -> None:
+    def _fit(self, name: str, network: PatchNetwork, checkpoint: Path) -> None:
         stage, seed = getattr(self.model.stages, name), derive_seed(self.context.seed, name)
         best = KeepBest()
         callbacks: list[Callback] = [
@@ -75,9 +80,9 @@ class StageRunner:
         data = PatchData(
             self.train,
             self.val,
-            network.locations_mm,
+            network,
             augmentation=augmented_stack(
-                PATCH_SIZE, shift=self.data.shift, scale=self.data.scale, mirror=self.data.mirror
+                network.patch_size, shift=self.data.shift, scale=self.data.scale, mirror=self.data.mirror
             ),
             batch_size=self.data.batch_size,
             num_workers=(0 if device == "cpu" else min(4, available_cores() - 1)) if workers is None else workers,
@@ -85,7 +90,7 @@ class StageRunner:
         )
         module = HFCNStage(
             network,
-            self._level_weights(name),
+            self._level_weights(name, network.levels),
             class_weights=self.class_weights,
             statistics_batches=self._statistics_batches(network),
             lr=stage.lr or self.model.lr,
@@ -95,18 +100,18 @@ class StageRunner:
         best.restore(module)
         self.settle(network.to(trainer.strategy.root_device), module.level_weights)
 
-    def settle(self, network: HFCN, levels: Collection[str]) -> None:
+    def settle(self, network: PatchNetwork, levels: Collection[str]) -> None:
         """Recompute these levels' batch-norm statistics in full precision, as predictions are made."""
         recompute_statistics(network, levels, self._statistics_batches(network))
 
-    def _statistics_batches(self, network: HFCN) -> DataLoader:
+    def _statistics_batches(self, network: PatchNetwork) -> DataLoader:
         sample = balanced_sample(self.train, self.data.statistics_people, self.data.batch_size, self.context.seed)
-        return plain_batches(sample, network.locations_mm, self.data.batch_size)
+        return plain_batches(sample, network, self.data.batch_size)
 
-    def _level_weights(self, stage: str) -> Mapping[str, float]:
-        if stage in LEVELS:
-            return {stage: 1.0}
-        return {"patch": self.model.patch_loss_weight, "region": self.model.region_loss_weight, "subject": 1.0}
+    def _level_weights(self, stage: str, levels: Sequence[str]) -> Mapping[str, float]:
+        trained = [stage] if stage in levels else levels
+        weights = {"patch": self.model.patch_loss_weight, "region": self.model.region_loss_weight, "subject": 1.0}
+        return {level: weights[level] if len(trained) > 1 else 1.0 for level in trained}
 
 
 class _AtomicCheckpoints(TorchCheckpointIO):

@@ -1,98 +1,59 @@
 """nH-FCN: the hierarchical network on a plain grid of patches."""
 
 from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
-import torch
 
-from hfcn.lightning_modules.patch_data import Scan, plain_batches
-from hfcn.models.hfcn import HFCN
-from hfcn.models.loss import balancing_weights
-from hfcn.models.patch_level import PATCH_SIZE
-from hfcn.pipeline.io.template import colin27
+from hfcn.pipeline.errors import require_range
 from hfcn.pipeline.locations.anatomy import describe_coverage
-from hfcn.pipeline.locations.grid import grid_locations
-from hfcn.pipeline.methods.hfcn_pruning import prune_by_loss
-from hfcn.pipeline.methods.hfcn_settings import HFCNModel, PatchSettings
-from hfcn.pipeline.methods.hfcn_training import StageRunner
-from hfcn.pipeline.methods.interface import (
-    MIN_VAL_PEOPLE,
-    MIN_VAL_PER_CLASS,
-    Context,
-    Example,
-    Method,
-    Record,
-    can_choose,
-)
-from hfcn.pipeline.methods.prepared import load_prepared
-from hfcn.pipeline.methods.trainers import new_trainer
-from hfcn.pipeline.methods.weights import load_weights, save_weights
+from hfcn.pipeline.locations.grid import SPACING_MM, grid_locations
+from hfcn.pipeline.locations.regions import nearest_regions
+from hfcn.pipeline.methods.hfcn_method import HFCNMethod
+from hfcn.pipeline.methods.hfcn_settings import HFCNModel
+from hfcn.pipeline.methods.interface import Context, Example
 
-_WEIGHTS = "weights.safetensors"
+_BLOCK = 8
 
 
-class NHFCN(Method):
-    Model = HFCNModel
-    Data = PatchSettings
-    model: HFCNModel
-    data: PatchSettings
-    network: HFCN
-    _locations: pd.DataFrame | None = None
+@dataclass(frozen=True)
+class GridModel(HFCNModel):
+    """The grid, the network and its training.
 
-    def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
-        centres_mm, members = grid_locations(self.model.grid, PATCH_SIZE)
-        context.journal.note(describe_coverage(colin27(), centres_mm, PATCH_SIZE))
-        if not (choose_best := can_choose(val, self.classes)):
-            context.journal.note(
-                f"Each stage keeps its last epoch: choosing one takes {MIN_VAL_PEOPLE} validation people, "
-                f"{MIN_VAL_PER_CLASS} in every class."
-            )
-        labels = torch.tensor([example.label for example in train])
-        weights = balancing_weights(labels, self.classes) if self.model.class_weights else torch.ones(self.classes)
-        train_scans, val_scans = ([_scan(example.record, example.label) for example in side] for side in (train, val))
-        stages = StageRunner(self.model, self.data, context, train_scans, val_scans, weights, choose_best)
+    Args:
+        grid: Patches from left to right, back to front, and bottom to top. By default [5,6,4] on Colin27, and on
+            another template as many as span it.
+        region_size: Make a region of each patch and those nearest to it, this many in all. By default regions are
+            the grid's blocks of 2 x 2 x 2, or where there is no whole grid each patch and its 7 nearest.
+    """
 
-        torch.manual_seed(context.seed)
-        whole = HFCN(
-            torch.from_numpy(centres_mm),
-            torch.from_numpy(members),
-            self.classes,
-            width=self.model.width,
-            dropout=self.model.dropout,
-        )
-        stages.run("initial", whole)
-        device = new_trainer(context.trainer, epochs=1, callbacks=[], enable_checkpointing=False).strategy.root_device
-        self.network, self._locations = prune_by_loss(whole.to(device), train_scans, weights, self.model.pruning)
-        stages.settle(self.network, ["region", "subject"])  # They have lost inputs.
-        for stage in ("patch", "region", "subject", "joint"):
-            stages.run(stage, self.network)
+    grid: tuple[int, int, int] | None = None
+    region_size: int | None = None
 
-    @torch.no_grad()
-    def predict(self, records: Sequence[Record]) -> np.ndarray:
-        """Score one person at a time, in float32 on the CPU, so that neither company nor device moves a score."""
-        network = self.network.cpu().float().eval()
-        batches = plain_batches([_scan(record) for record in records], network.locations_mm, 1)
-        logits = [network(patches)["subject"][0] for patches, _ in batches]
-        return torch.cat(logits).double().softmax(-1).numpy()
-
-    def save(self, folder: Path) -> None:
-        save_weights(folder / _WEIGHTS, self.network)
-
-    def load(self, folder: Path) -> Self:
-        state = load_weights(folder / _WEIGHTS)
-        self.network = HFCN.from_state(state, width=self.model.width, dropout=self.model.dropout)
-        return self
-
-    def explain(self) -> pd.DataFrame | None:
-        return self._locations
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for patches in self.grid or ():
+            require_range("each side of --model.grid", patches, 1, 8)
+        if self.region_size is not None:
+            require_range("--model.region_size", self.region_size, 1, 32)
 
 
-def _scan(record: Record, label: int = -1) -> Scan:
-    return Scan(record.participant_id, partial(load_prepared, record), label)
+class NHFCN(HFCNMethod):
+    Model = GridModel
+    model: GridModel
+
+    def propose(self, train: Sequence[Example], context: Context) -> tuple[np.ndarray, np.ndarray]:
+        if (given := context.start.locations_mm) is not None:
+            centres_mm, blocks = np.array(given), None
+        else:
+            centres_mm, blocks = grid_locations(context.template, self.model.grid)
+            context.journal.note(describe_coverage(context.template, centres_mm, self.model.patch_size))
+        if blocks is None or self.model.region_size:
+            return centres_mm, nearest_regions(centres_mm, self.model.region_size or _BLOCK)
+        return centres_mm, blocks
+
+    def describe_locations(self) -> str:
+        return f"Locations were laid on a grid, {SPACING_MM} mm apart in the template."
 
 
 METHOD = NHFCN

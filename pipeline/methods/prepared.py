@@ -1,7 +1,7 @@
 """Scans made ready for cutting patches, kept on disk and memory-mapped."""
 
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -9,30 +9,38 @@ from monai.transforms import Compose
 
 from hfcn.pipeline.io.files import atomic, digest, file_stamp
 from hfcn.pipeline.io.images import read_field, read_volume
-from hfcn.pipeline.io.template import colin27
+from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.methods.interface import Record
 from hfcn.transforms.chains import preparation
 
 _RECIPE = 1
-"""Raise this with any change to what is kept."""
-
-_PARTS = ("image", "warp", "affines")
+"""Raise this with any change to what is kept, descriptors included."""
 
 
-def load_prepared(record: Record) -> dict[str, Any]:
-    """Give a scan's normalised cerebrum and its warp, preparing them anew if any of its files has changed."""
+def kept_arrays(record: Record, name: str, count: int, make: Callable[[], Sequence[np.ndarray]]) -> list[np.ndarray]:
+    """Memory-map arrays that are made from one scan, making them anew if any of its files has changed."""
     key = digest(_RECIPE, [file_stamp(path) for path in record.files.results().values()])
-    paths = {part: record.cache / f"patches-{key}-{part}.npy" for part in _PARTS}
-    if not all(path.exists() for path in paths.values()):
-        _prepare(record, paths)
-    image, warp, affines = (np.load(paths[part], mmap_mode="r") for part in _PARTS)
+    paths = [record.cache / f"{name}-{key}-{part}.npy" for part in range(count)]
+    if not all(path.exists() for path in paths):
+        for stale in set(record.cache.glob(f"{name}-*")) - set(paths):
+            stale.unlink(missing_ok=True)
+        for path, array in zip(paths, make(), strict=True):
+            with atomic(path) as unfinished:
+                np.save(unfinished, np.ascontiguousarray(array))
+    return [np.load(path, mmap_mode="r") for path in paths]
+
+
+def load_prepared(record: Record, *, warped: bool = True) -> dict[str, Any]:
+    """Give a scan's normalised cerebrum and its warp, or in place of that one which moves nothing."""
+    image, warp, affines = kept_arrays(record, "patches", 3, partial(_prepare, record))
+    warp = warp if warped else np.zeros((3, 1, 1, 1))
     return {"image": image, "image_affine": affines[0], "warp": warp, "warp_affine": affines[1]}
 
 
-def _prepare(record: Record, paths: dict[str, Path]) -> None:
+def _prepare(record: Record) -> list[np.ndarray]:
     image, mask = read_volume(record.files.image), read_volume(record.files.mask)
     warp, inverse_warp = read_field(record.files.warp), read_field(record.files.inverse_warp)
-    prepared: Any = _preparation()(
+    prepared: Any = _preparation(record.template)(
         {
             "image": image.data,
             "mask": mask.data > 0,
@@ -41,14 +49,9 @@ def _prepare(record: Record, paths: dict[str, Path]) -> None:
             "inverse_warp_affine": inverse_warp.affine,
         }
     )
-    for stale in set(record.cache.glob("patches-*")) - set(paths.values()):
-        stale.unlink(missing_ok=True)
-    arrays = prepared["image"].astype(np.float16), np.moveaxis(warp.data, -1, 0), np.stack([image.affine, warp.affine])
-    for part, array in zip(_PARTS, arrays, strict=True):
-        with atomic(paths[part]) as partial:
-            np.save(partial, np.ascontiguousarray(array))
+    return [prepared["image"].astype(np.float16), np.moveaxis(warp.data, -1, 0), np.stack([image.affine, warp.affine])]
 
 
 @cache
-def _preparation() -> Compose:
-    return preparation(colin27().cerebellum.data)
+def _preparation(template: Template) -> Compose:
+    return preparation(template.cerebellum.data)

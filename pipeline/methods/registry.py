@@ -10,7 +10,7 @@ from hfcn.pipeline.errors import unknown
 if TYPE_CHECKING:
     from hfcn.pipeline.methods.interface import Method
 
-DEFAULT_METHOD = "nhfcn"
+DEFAULT_METHOD = "whfcn"
 
 
 def presets() -> dict[str, Path]:

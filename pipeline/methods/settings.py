@@ -1,6 +1,7 @@
 """Everything that decides a run. The command line, YAML and Python all fill in these dataclasses."""
 
 import json
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
@@ -26,6 +27,8 @@ class TrainSettings:
         split_seed: Chooses the split.
         seed: Chooses initial weights, order, augmentation and dropout, never the split.
         test: false leaves the test people unscored, for tuning.
+        init_from: A finished run, whose fold k this run's fold k goes on from: AD against NC, for MCI conversion.
+        locations_from: A finished run whose locations to use, or a table of template coordinates x, y and z.
         model: The method's `Model` dataclass, or a dictionary of what differs from its defaults.
         data: The method's `Data` dataclass, or such a dictionary.
         trainer: Arguments for every stage's Lightning Trainer.
@@ -39,6 +42,8 @@ class TrainSettings:
     split_seed: int = 0
     seed: int = 0
     test: bool = True
+    init_from: str | None = None
+    locations_from: str | None = None
     model: Any = field(default_factory=dict)
     data: Any = field(default_factory=dict)
     trainer: Mapping[str, Any] = field(default_factory=dict)
@@ -49,6 +54,8 @@ class TrainSettings:
             if isinstance(getattr(self, name), Mapping):
                 object.__setattr__(self, name, _from_dict(kind, getattr(self, name)))
         Classes.parse(self.classes)
+        if self.init_from is not None and self.locations_from is not None:
+            raise InputError("give --init_from or --locations_from, not both: a model brings its own locations.")
         if self.folds is not None:
             require_range("--folds", self.folds, 2)
             if self.split is not None:
@@ -58,11 +65,16 @@ class TrainSettings:
     def class_names(self) -> tuple[str, ...]:
         return Classes.parse(self.classes).names
 
+    @property
+    def reported_side(self) -> str:
+        """Whose scores the report is about."""
+        return "test" if self.test else "val"
+
     def new_method(self) -> Method:
         return method_class(self.method)(len(self.class_names), self.model, self.data)
 
     def to_dict(self) -> dict[str, Any]:
-        return json.loads(json.dumps(asdict(self)))
+        return json.loads(json.dumps(asdict(self), default=os.fspath))
 
 
 def _from_dict(kind: type, values: Mapping[str, Any]) -> Any:

@@ -6,7 +6,6 @@ from typing import Any
 
 import ants
 import numpy as np
-from nibabel.affines import from_matvec
 
 from hfcn.pipeline.io.files import atomic
 from hfcn.pipeline.io.volume import Volume
@@ -23,14 +22,6 @@ def to_ants(volume: Volume) -> ants.ANTsImage:
         spacing=spacing.tolist(),
         direction=lps[:3, :3] / spacing,
     )
-
-
-def read_affine(path: Path) -> np.ndarray:
-    """Read an ANTs affine as the `(4, 4)` matrix from fixed to moving RAS points."""
-    transform = ants.read_transform(str(path))
-    matrix, translation = transform.parameters[:9].reshape(3, 3), transform.parameters[9:]
-    centre = transform.fixed_parameters
-    return _FLIP @ from_matvec(matrix, translation + centre - matrix @ centre) @ _FLIP
 
 
 def write_affine(path: Path, fixed_to_moving: np.ndarray) -> None:

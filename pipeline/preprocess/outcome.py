@@ -6,6 +6,7 @@ from typing import Any
 
 from hfcn.pipeline.io.files import digest, file_digest, file_stamp, read_json, write_json
 from hfcn.pipeline.io.images import image_files
+from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.scan_files import ScanFiles
 
@@ -35,8 +36,27 @@ class Outcome:
         write_json(files.outcome, asdict(self))
 
 
-def settings_of(registration: Registration) -> dict[str, Any]:
-    return {"recipe": RECIPE, "engine": registration.engine, "spacing_mm": float(registration.spacing_mm)}
+@dataclass(frozen=True)
+class Recipe:
+    """Everything but the scan that decides its results.
+
+    Attributes:
+        aligned: The scans come stripped and affinely aligned to the template.
+    """
+
+    template: Template
+    registration: Registration = field(default_factory=Registration)
+    aligned: bool = False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
+            "recipe": RECIPE,
+            "engine": self.registration.engine,
+            "spacing_mm": float(self.registration.spacing_mm),
+            "aligned": self.aligned,
+            "template": self.template.identity,
+        }
 
 
 def source_of(t1: Path) -> str:
@@ -55,7 +75,5 @@ def stored_outcome(files: ScanFiles) -> Outcome | None:
     return outcome if outcome.reason or all(path.exists() for path in files.results().values()) else None
 
 
-def still_holds(outcome: Outcome, t1: Path, registration: Registration) -> bool:
-    return outcome.settings == settings_of(registration) and (
-        outcome.stamp == stamp_of(t1) or outcome.source == source_of(t1)
-    )
+def still_holds(outcome: Outcome, t1: Path, recipe: Recipe) -> bool:
+    return outcome.settings == recipe.settings and (outcome.stamp == stamp_of(t1) or outcome.source == source_of(t1))

@@ -12,8 +12,8 @@ from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.preprocess.quality import template_outline
 
-# Axis and position in mm: two sagittal slices, a coronal one through the hippocampi, and two axial ones.
-_SLICES = ((0, -28), (0, 4), (1, -20), (2, -16), (2, 18))
+# Axis, and share of the way across the brain: two sagittal slices, a coronal one through the hippocampi, two axial.
+_SLICES = ((0, 0.31), (0, 0.53), (1, 0.48), (2, 0.34), (2, 0.56))
 _OUTLINE = (255, 170, 0)
 
 
@@ -21,7 +21,8 @@ def write_picture(path: Path, aligned: Volume, template: Template) -> None:
     white = max(float(np.percentile(aligned.data[template.mask.data], 99.5)), 1e-12)
     height = max(aligned.data.shape)
     panels = []
-    for axis, position_mm in _SLICES:
+    for axis, share in _SLICES:
+        position_mm = round(float(np.interp(share, (0, 1), template.extent_mm[:, axis])))
         index = round(position_mm - aligned.affine[axis, 3])
         grey = np.clip(np.rot90(aligned.data.take(index, axis)) / white * 255, 0, 255).astype(np.uint8)
         inside = ndimage.binary_fill_holes(np.rot90(_outline(template).take(index, axis)))

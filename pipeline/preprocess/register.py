@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hfcn.pipeline.io.images import read_field
+from hfcn.pipeline.io.images import read_affine, read_field
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.preprocess import itk
@@ -27,7 +27,7 @@ def fit_affine(brain: Volume, pose: np.ndarray, template: Template, spacing_mm: 
             aff_smoothing_sigmas=(2, 1, 0)[-levels:],
             aff_random_sampling_rate=min(0.1 * (spacing_mm / 2) ** 3, 1),
         )
-        return pose @ itk.read_affine(Path(result["fwdtransforms"][0]))
+        return pose @ read_affine(Path(result["fwdtransforms"][0]))
 
 
 def fit_warp(aligned: Volume, template: Template, spacing_mm: float) -> tuple[Volume, Volume]:
@@ -43,6 +43,12 @@ def fit_warp(aligned: Volume, template: Template, spacing_mm: float) -> tuple[Vo
         # The demons metric overlaps real labels better, but misses a known deformation by more than no warp at all.
         result = itk.register(fixed, moving, "SyNOnly", folder, reg_iterations=(20, 6), grad_step=step)
         return read_field(Path(result["fwdtransforms"][0])), read_field(Path(result["invtransforms"][-1]))
+
+
+def no_warp(template: Template) -> Volume:
+    """Make the field that moves nothing, so that later steps need not know that the warp was skipped."""
+    grid = template.grid_around_brain(spacing_mm=4, margin_mm=6)
+    return Volume(np.zeros((*grid.shape, 3), dtype=np.float32), grid.affine)
 
 
 @cache

@@ -13,9 +13,7 @@ from hfcn.pipeline.errors import ScanError
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Grid, Volume, bounding_box
 from hfcn.pipeline.preprocess.pose import Pose, rough_pose, tilt_degrees
-
-BRAIN_ML = (700, 2300)
-"""The volumes accepted as an adult's brain, with the fluid in and around it."""
+from hfcn.pipeline.preprocess.quality import BRAIN_ML
 
 _STRIPPED_ML = 2000
 _SAFE_TILT_DEGREES = 25
@@ -28,7 +26,7 @@ _UPRIGHT_HEAD_MM = np.array([[-105, -140, -135], [105, 115, 115]])  # In the tem
 def find_brain(scan: Volume, template: Template) -> tuple[Volume, Pose]:
     """Mask the brain and find its rough pose. A scan that is already stripped keeps its own outline."""
     if np.count_nonzero(scan.data > 0) * scan.grid.voxel_ml < _STRIPPED_ML:  # Too small to be a head.
-        mask = _outline(scan)
+        mask = own_outline(scan)
         pose = rough_pose(scan, mask, template)
     else:
         mask, pose = _strip_upright(scan, template)
@@ -63,8 +61,8 @@ def _strip_upright(scan: Volume, template: Template) -> tuple[Volume, Pose]:
     return mask, pose
 
 
-def _outline(scan: Volume) -> Volume:
-    """Close the sulci and ventricles, which some tools set to 0."""
+def own_outline(scan: Volume) -> Volume:
+    """Mask a stripped scan, closing the sulci and ventricles, which some tools set to 0."""
     mask = scan.data > 0
     box = bounding_box(mask)
     size = 2 * np.ceil(2 / scan.grid.spacing_mm).astype(int) + 1

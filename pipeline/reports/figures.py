@@ -1,57 +1,44 @@
-"""A run's figures, as images to embed."""
+"""Save a run's figures for a paper, and embed them in its page."""
 
-import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
-import pandas as pd
-import torch
+from matplotlib import rc_context
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
-from torchmetrics.functional.classification import binary_roc
 
+from hfcn.pipeline.io.files import atomic
 from hfcn.pipeline.reports.pages import data_uri
-from hfcn.pipeline.tracking.journal import Event
+
+_STYLE: Any = {
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+    "savefig.dpi": 200,
+    "svg.hashsalt": "hfcn",  # Else the same figure gives other bytes each time.
+    "text.parse_math": False,  # A class's name may hold dollar signs.
+}
 
 
-def roc_figure(predictions: pd.DataFrame, classes: Sequence[str], title: str) -> str:
-    """Draw the positive class's curve, or with more than two classes each against the rest."""
-    figure = Figure(figsize=(4, 4), layout="constrained")
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], ":", color="grey")
-    for name in classes[1:] if len(classes) == 2 else classes:
-        scores = torch.tensor(predictions[f"p_{name}"].to_numpy())
-        false_rate, true_rate, _ = binary_roc(scores, torch.tensor((predictions["diagnosis"] == name).to_numpy(int)))
-        axes.plot(false_rate, true_rate, label=name.replace("$", r"\$"))
-    axes.set(xlabel="1 – specificity", ylabel="Sensitivity", title=title, aspect="equal")
-    axes.legend(loc="lower right")
-    return _embedded(figure)
+@dataclass(frozen=True)
+class Figures:
+    """A folder of figures. Each says so itself if its data are simulated, since it may travel alone."""
 
+    folder: Path
+    simulated: bool
 
-def learning_figure(events: Mapping[int, Sequence[Event]]) -> str:
-    """Draw the loss of each stage, a line for each fold. Give "" for a method without epochs."""
-    rows = [
-        {"fold": fold, "stage": event["stage"], "epoch": event["epoch"], **event["metrics"]}
-        for fold in events
-        for event in events[fold]
-        if "metrics" in event
-    ]
-    if not rows:
-        return ""
-    stages = pd.DataFrame(rows).drop_duplicates(["fold", "stage", "epoch"], keep="last").groupby("stage", sort=False)
-    figure = Figure(figsize=(2 * len(stages), 2.8), layout="constrained")
-    for axes, (stage, epochs) in zip(figure.subplots(1, len(stages), squeeze=False)[0], stages, strict=True):
-        for column, colour, label in (("train_loss", "C0", "training"), ("val_loss", "C1", "validation")):
-            if column in epochs:
-                curves = epochs.pivot(index="epoch", columns="fold", values=column).dropna(how="all")
-                axes.plot(curves, ".-", color=colour, linewidth=1, markersize=3)[0].set_label(label)
-        axes.set(title=stage, xlabel="Epoch", ylim=(0, None))
-        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
-    figure.axes[0].set_ylabel("Loss")
-    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2, frameon=False)
-    return _embedded(figure)
-
-
-def _embedded(figure: Figure) -> str:
-    content = io.BytesIO()
-    figure.savefig(content, format="svg", metadata={"Date": None})
-    return data_uri(content.getvalue(), "image/svg+xml")
+    def save(self, name: str, draw: Callable[..., Figure], *arguments: Any) -> str:
+        """Draw a figure, write it as PNG and SVG, and give it as an image to embed."""
+        with rc_context(_STYLE):
+            figure = draw(*arguments)
+            if self.simulated:
+                figure.suptitle("Simulated data", x=0.99, ha="right", fontsize=8, color="#9a6700")
+            for kind in ("png", "svg"):
+                with atomic(self.folder / f"{name}.{kind}") as partial:
+                    figure.savefig(partial, metadata={"Date": None})
+                figure.set_layout_engine("none")  # Laying out takes as long as drawing, and once is enough.
+        return data_uri((self.folder / f"{name}.svg").read_bytes(), "image/svg+xml")

@@ -11,6 +11,8 @@ METRIC_TITLES = {
     "specificity": "Specificity",
 }
 SIDE_TITLES = {"test": "Test", "val": "Validation"}
+LEVEL_METRICS = ("accuracy", "sensitivity", "specificity", "auc")
+NETWORK_TITLES = {"initial": "Unpruned", "pruned": "Pruned"}
 
 
 def estimate_text(estimate: Mapping[str, Any]) -> str:

@@ -7,27 +7,30 @@ import numpy as np
 
 from hfcn.pipeline.io.images import content_digest, write_volume
 from hfcn.pipeline.io.template import colin27
+from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.preprocess import quality
 from hfcn.pipeline.preprocess.outcome import Outcome
 from hfcn.pipeline.preprocess.picture import write_picture
 from hfcn.pipeline.preprocess.results import Aligned, write_results
 from hfcn.pipeline.simulation.anatomy import Anatomy, random_anatomy
+from hfcn.pipeline.simulation.focus import head_with_atrophy
 from hfcn.pipeline.simulation.scanner import aligned_brain, random_pose, raw_head
+from hfcn.pipeline.simulation.settings import ATROPHY, ATROPHY_SPREAD, Simulation
 from hfcn.pipeline.study.scan_files import ScanFiles
 
-_ATROPHY = {"NC": 0.0, "AD": 1.0}
-_ATROPHY_SPREAD = 0.25
 
-
-def simulate_person(seed: int, number: int, place: Path | ScanFiles, voxel_mm: float) -> dict[str, Any]:
+def simulate_person(simulation: Simulation, number: int, output: Path | ScanFiles) -> dict[str, Any]:
     """Write a raw head to a path, or a preprocessed scan to its files. Give the person's row of the cohort table.
 
-    Classes alternate. A seed and a number give the same anatomy in both forms, whatever the cohort's size.
+    A number gives the same anatomy in both forms, whatever the cohort's size.
     """
-    random = np.random.default_rng([seed, number])
-    diagnosis = list(_ATROPHY)[number % len(_ATROPHY)]
-    atrophy = random.normal(_ATROPHY[diagnosis], _ATROPHY_SPREAD)
-    anatomy, pose = random_anatomy(atrophy, random), random_pose(random)
+    random = np.random.default_rng([simulation.seed, number])
+    diagnosis = simulation.diagnoses[number % len(simulation.diagnoses)]
+    atrophy = random.normal(ATROPHY[diagnosis], ATROPHY_SPREAD)
+    head = head_with_atrophy(simulation.places_mm, atrophy)
+    # With places of the user's choice, ventricles and hippocampi vary in everyone as they do in the healthy.
+    usual_atrophy = random.normal(ATROPHY["NC"], ATROPHY_SPREAD) if simulation.places_mm else atrophy
+    anatomy, pose = random_anatomy(usual_atrophy, random), random_pose(random)
     row = {
         "diagnosis": diagnosis,
         "age": round(random.uniform(60, 88), 1),
@@ -37,16 +40,20 @@ def simulate_person(seed: int, number: int, place: Path | ScanFiles, voxel_mm: f
         "hippocampus_ml": round(anatomy.hippocampus_ml, 2),
         "ventricles_ml": round(anatomy.ventricles_ml, 2),
     }
-    if isinstance(place, Path):
-        write_volume(place, raw_head(anatomy, pose, voxel_mm, random), description="simulated by hfcn")
+    if isinstance(output, Path):
+        write_volume(
+            output, raw_head(head, anatomy, pose, simulation.voxel_mm, random), description="simulated by hfcn"
+        )
     else:
-        _write_preprocessed(place, anatomy, pose, random)
+        _write_preprocessed(output, head, anatomy, pose, random)
     return row
 
 
-def _write_preprocessed(files: ScanFiles, anatomy: Anatomy, pose: np.ndarray, random: np.random.Generator) -> None:
+def _write_preprocessed(
+    files: ScanFiles, head: Volume, anatomy: Anatomy, pose: np.ndarray, random: np.random.Generator
+) -> None:
     template = colin27()
-    image, mask = aligned_brain(anatomy, random)
+    image, mask = aligned_brain(head, anatomy, random)
     figures = quality.alignment_figures(image, template) | quality.warp_figures(image, anatomy.warp, template)
     files.clear()
     write_results(files, Aligned(image, mask, pose, figures), anatomy.warp, anatomy.inverse_warp)

@@ -19,21 +19,20 @@ def random_pose(random: np.random.Generator) -> np.ndarray:
     return from_matvec(rotation * random.uniform(0.88, 0.98, 3), random.uniform(-8, 8, 3))
 
 
-def raw_head(anatomy: Anatomy, pose: np.ndarray, voxel_mm: float, random: np.random.Generator) -> Volume:
-    """Scan a whole head, as a user's file would hold it."""
+def raw_head(head: Volume, anatomy: Anatomy, pose: np.ndarray, voxel_mm: float, random: np.random.Generator) -> Volume:
+    """Scan a head, given in the template's space, as a user's file would hold it."""
     grid = Grid.spanning(_FIELD_OF_VIEW_MM[0], _FIELD_OF_VIEW_MM[1], voxel_mm)
     scanner_mm = grid.points_mm()
-    head = colin27().head.blurred_to(voxel_mm)
-    signal = deformed(head, anatomy.inverse_warp, apply_affine(np.linalg.inv(pose), scanner_mm))
+    signal = deformed(head.blurred_to(voxel_mm), anatomy.inverse_warp, apply_affine(np.linalg.inv(pose), scanner_mm))
     position = scanner_mm / 100
     bias = np.exp(position @ random.normal(0, 0.1, 3) + position**2 @ random.normal(0, 0.05, 3))
     return Volume(np.rint(_measured(signal, bias, random)).astype(np.int16), grid.affine)
 
 
-def aligned_brain(anatomy: Anatomy, random: np.random.Generator) -> tuple[Volume, Volume]:
+def aligned_brain(head: Volume, anatomy: Anatomy, random: np.random.Generator) -> tuple[Volume, Volume]:
     """Give the image and mask that perfect preprocessing would make."""
     template = colin27()
-    layers = template.brain.with_data(np.stack([template.head.data, template.mask.data], axis=-1))
+    layers = template.brain.with_data(np.stack([head.data, template.mask.data], axis=-1))
     signal, share = np.moveaxis(deformed(layers, anatomy.inverse_warp, template.grid.points_mm()), -1, 0)
     mask = share > 0.5
     image = np.zeros(mask.shape, dtype=np.float32)

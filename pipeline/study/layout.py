@@ -11,6 +11,7 @@ import pandas as pd
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.files import read_json, write_json
 from hfcn.pipeline.io.tables import read_table
+from hfcn.pipeline.io.template import Template, colin27, template_at
 from hfcn.pipeline.study.scan_files import ScanFiles
 
 SCAN_KEY = ["participant_id", "session_id"]
@@ -84,8 +85,16 @@ class Study:
     def runs(self) -> Path:
         return self.root / "runs"
 
+    @property
+    def own_template(self) -> Path:
+        return self.root / "tpl-study_T1w.nii.gz"
+
+    @property
+    def template(self) -> Template:
+        return template_at(self.own_template) if self.own_template.exists() else colin27()
+
     def scan_files(self, participant_id: str, session_id: str) -> ScanFiles:
-        return ScanFiles.within(self.root, participant_id, session_id)
+        return ScanFiles.within(self.root, participant_id, session_id, self.template.name)
 
     def read_cohort(self) -> pd.DataFrame:
         return read_table(self.cohort, SCAN_KEY)

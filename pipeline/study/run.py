@@ -5,8 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import pandas as pd
+
 from hfcn.pipeline.errors import InputError
-from hfcn.pipeline.study.layout import Study
+from hfcn.pipeline.io.tables import read_table
+from hfcn.pipeline.study.layout import SCAN_KEY, Study
+from hfcn.pipeline.study.scan_files import ScanFiles
+
+FITTED_COLUMNS = ["fold", "participant_id", "split", "run", "same_study", "content"]
 
 
 @dataclass(frozen=True)
@@ -41,12 +47,32 @@ class Run:
         return self.root / "people.tsv"
 
     @property
+    def inherited(self) -> Path:
+        return self.root / "inherited.tsv"
+
+    @property
     def predictions(self) -> Path:
         return self.root / "predictions.tsv"
 
     @property
     def locations(self) -> Path:
         return self.root / "locations.tsv"
+
+    @property
+    def evidence(self) -> Path:
+        return self.root / "evidence.tsv"
+
+    @property
+    def maps(self) -> Path:
+        return self.root / "maps"
+
+    @property
+    def heat_maps(self) -> Path:
+        return self.root / "heat_maps"
+
+    @property
+    def figures(self) -> Path:
+        return self.root / "figures"
 
     @property
     def report(self) -> Path:
@@ -75,6 +101,21 @@ class Run:
     def fold_work(self, fold: int) -> Path:
         return self.work / f"fold-{fold}"
 
+    def map(self, name: str) -> Path:
+        return self.maps / f"{name}.nii.gz"
+
+    def heat_map(self, scan: ScanFiles, space: str) -> Path:
+        """Name a person's heat map in the template's space, or in `T1w`, their raw scan's."""
+        return self.heat_maps / f"{scan.stem}_space-{space}_heat.nii.gz"
+
+    def fitted_people(self) -> pd.DataFrame:
+        """List whom each fold's model has seen: its own training and validation people, and its ancestors'."""
+        own = read_table(self.people, SCAN_KEY).query("split != 'test'").assign(run=self.root.name, same_study="True")
+        inherited = [read_table(self.inherited, ["participant_id"])] if self.inherited.exists() else []
+        return pd.concat([own[FITTED_COLUMNS], *inherited], ignore_index=True)
+
     def results(self) -> list[Path]:
-        files = (self.config, self.people, self.predictions, self.metrics, self.locations, self.report, self.model)
+        """List what goes to MLflow: all but each person's heat maps and the work folder."""
+        tables = (self.people, self.inherited, self.predictions, self.locations, self.evidence)
+        files = (self.config, *tables, self.metrics, self.report, self.figures, self.maps, self.model)
         return [path for path in files if path.exists()]

@@ -21,34 +21,35 @@ def bids_name(entity: str, text: str) -> str:
 class ScanFiles:
     folder: Path
     stem: str
+    space: str
 
     @classmethod
-    def within(cls, root: Path, participant_id: str, session_id: str) -> Self:
+    def within(cls, root: Path, participant_id: str, session_id: str, space: str) -> Self:
         names = [bids_name("sub", participant_id), *([bids_name("ses", session_id)] if session_id else [])]
-        return cls(root.joinpath(*names, "anat"), "_".join(names))
+        return cls(root.joinpath(*names, "anat"), "_".join(names), space)
 
     def _named(self, ending: str) -> Path:
         return self.folder / f"{self.stem}_{ending}"
 
     @property
     def image(self) -> Path:
-        return self._named("space-Colin27_desc-preproc_T1w.nii.gz")
+        return self._named(f"space-{self.space}_desc-preproc_T1w.nii.gz")
 
     @property
     def mask(self) -> Path:
-        return self._named("space-Colin27_desc-brain_mask.nii.gz")
+        return self._named(f"space-{self.space}_desc-brain_mask.nii.gz")
 
     @property
     def affine(self) -> Path:
-        return self._named("from-T1w_to-Colin27_mode-image_desc-affine_xfm.mat")
+        return self._named(f"from-T1w_to-{self.space}_mode-image_desc-affine_xfm.mat")
 
     @property
     def warp(self) -> Path:
-        return self._named("from-T1w_to-Colin27_mode-image_desc-warp_xfm.nii.gz")
+        return self._named(f"from-T1w_to-{self.space}_mode-image_desc-warp_xfm.nii.gz")
 
     @property
     def inverse_warp(self) -> Path:
-        return self._named("from-Colin27_to-T1w_mode-image_desc-warp_xfm.nii.gz")
+        return self._named(f"from-{self.space}_to-T1w_mode-image_desc-warp_xfm.nii.gz")
 
     @property
     def picture(self) -> Path:
@@ -57,7 +58,7 @@ class ScanFiles:
     @property
     def outcome(self) -> Path:
         """Written last: the other files count only while this one exists."""
-        return self._named("space-Colin27_desc-preproc_T1w.json")
+        return self._named(f"space-{self.space}_desc-preproc_T1w.json")
 
     def results(self) -> dict[str, Path]:
         return {column: getattr(self, column) for column in PATH_COLUMNS}

@@ -59,14 +59,14 @@ class Tracker:
         self._log(points, fold if fold in self._nested else None)
 
     def log_summary(self, summary: Mapping[str, Any], fold: int | None = None) -> None:
-        """Log the content of `metrics.json` as `test/auc`, `test/auc_low` and so on."""
-        points = [
-            (f"{side}/{name}" + ("" if part == "value" else f"_{part}"), value, int(time.time() * 1000), 0)
-            for side in summary.keys() - {"about"}
-            for name, estimate in summary[side].items()
-            for part, value in estimate.items()
-            if value is not None
-        ]
+        """Log `metrics.json` as `test/auc`, `test/auc_low` and so on; of levels and baselines, the AUC."""
+        points = []
+        for key, value in flattened(summary).items():
+            *path, part = key.split(".")
+            if value is not None and (path[0] in ("train", "val", "test") or key.endswith(".auc.value")):
+                points.append(
+                    ("/".join(path) + ("" if part == "value" else f"_{part}"), value, int(time.time() * 1000), 0)
+                )
         self._log(points, fold)
 
     def log_files(self, paths: Sequence[Path]) -> None:

@@ -13,11 +13,12 @@ from hfcn.pipeline.evaluation.predictions import predictions_table
 from hfcn.pipeline.evaluation.summary import summarise
 from hfcn.pipeline.execution.progress import progress_bar, say
 from hfcn.pipeline.io.files import read_json, write_json
-from hfcn.pipeline.io.tables import read_table, write_table
+from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.methods.interface import records_of
 from hfcn.pipeline.methods.settings import TrainSettings
-from hfcn.pipeline.study.layout import SCAN_KEY, Study
+from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.study.run import Run
+from hfcn.pipeline.workflows.ancestors import require_same_template
 
 
 def evaluate(run: Path | str, study: Path | str, out: Path | str) -> dict[str, Any]:
@@ -29,11 +30,11 @@ def evaluate(run: Path | str, study: Path | str, out: Path | str) -> dict[str, A
     if results.is_finished or results.config.exists():
         raise InputError(f"{out} already holds results, which are not overwritten. Give --out a new folder.")
     description = read_json(finished.model_description)
+    require_same_template(finished, other)
     settings = TrainSettings(**description["settings"])
     selection = select_people(other, settings.target, Classes.parse(settings.classes), every_class=False)
     people, notes = selection.people.assign(fold="", split="test"), list(selection.notes)
-    used = read_table(finished.people, SCAN_KEY)
-    require_no_overlap(used[used["split"] != "test"], people)
+    require_no_overlap(finished.fitted_people(), people)
     if (found := sorted(set(people["registration"]))) != description["registration"]:
         notes.append(f"These scans were registered with {found}, and the run's with {description['registration']}.")
     if description["simulated"]:

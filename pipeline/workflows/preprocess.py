@@ -14,7 +14,8 @@ from hfcn.pipeline.execution.progress import progress_bar, say
 from hfcn.pipeline.io.files import exclusive
 from hfcn.pipeline.io.images import image_files
 from hfcn.pipeline.io.tables import write_table
-from hfcn.pipeline.preprocess.outcome import Outcome, settings_of, still_holds, stored_outcome
+from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, still_holds, stored_outcome
+from hfcn.pipeline.preprocess.own_template import adopt_template, read_template, require_whole_brain
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 from hfcn.pipeline.workflows.scans_table import ScanKey, write_scans
@@ -30,7 +31,13 @@ class Preprocessed:
 
 
 def preprocess(
-    data: Path | str, study: Path | str, *, jobs: int | None = None, registration: Registration | None = None
+    data: Path | str,
+    study: Path | str,
+    *,
+    jobs: int | None = None,
+    registration: Registration | None = None,
+    template: Path | str | None = None,
+    aligned: bool = False,
 ) -> Preprocessed:
     """Add a cohort table's scans to a study, and process those that are new or have changed.
 
@@ -39,20 +46,27 @@ def preprocess(
         study: The study's folder, made if it is new.
         jobs: How many scans to work on at once; by default one a core, as far as memory allows.
         registration: Applies to the whole study: scans registered otherwise are done again.
+        template: A skull-stripped image to align to, which the study then keeps. By default Colin27.
+        aligned: The scans are already stripped and affinely aligned to the template. Applies to the whole study.
     """
-    registration = registration or Registration()
     jobs = default_jobs() if jobs is None else jobs
     require_range("--jobs", jobs, 1)
     source = find_table(Path(data).expanduser())
     table = read_cohort_table(source)
+    brain = None if template is None else read_template(Path(template).expanduser())
     opened = Study.open_or_create(study)
     if source.resolve() == opened.cohort:
         raise InputError(f"{source} is written by this command. Keep your table outside the study, and name that.")
     with exclusive(opened.root):
+        if not aligned:
+            require_whole_brain(brain or opened.template.brain)
+        if brain:
+            adopt_template(opened, brain)
+        recipe = Recipe(opened.template, registration or Registration(), aligned)
         earlier = opened.read_cohort() if opened.cohort.exists() else table[:0]
         cohort, changes = add_to_cohort(earlier, table)
         say("\n".join(changes))
-        outcomes, tasks = _plan(opened, cohort, len(cohort) - len(table), registration)
+        outcomes, tasks = _plan(opened, cohort, _keys(table), recipe)
         # From here on scans.tsv lists only what is current, so that a killed call leaves nothing stale to train on.
         write_scans(opened, cohort, outcomes)
         write_table(opened.cohort, cohort)
@@ -64,25 +78,27 @@ def preprocess(
 
 
 def _plan(
-    study: Study, cohort: pd.DataFrame, unlisted: int, registration: Registration
+    study: Study, cohort: pd.DataFrame, listed: set[ScanKey], recipe: Recipe
 ) -> tuple[dict[ScanKey, Outcome], dict[ScanKey, tuple]]:
-    """Sort scans into those whose outcome is known and those to process. The first `unlisted` are of earlier tables."""
+    """Sort scans into those whose outcome is known and those to process. `listed` are those of this call's table."""
     outcomes, tasks = {}, {}
-    passed = (
-        set(study.read_scans().query("status == 'ok'").set_index(SCAN_KEY).index) if study.scans.exists() else set()
-    )
-    for row, (person, session, t1) in enumerate(cohort[[*SCAN_KEY, "t1"]].itertuples(index=False)):
+    passed = _keys(study.read_scans().query("status == 'ok'")) if study.scans.exists() else set()
+    for person, session, t1 in cohort[[*SCAN_KEY, "t1"]].itertuples(index=False):
         key, files = (person, session), study.scan_files(person, session)
         stored = stored_outcome(files)
         if problem := _unreadable(t1):
             # Raw files of earlier tables may have been archived since, and a simulated study never had any.
-            current = stored and (not t1 or stored.settings == settings_of(registration))
-            outcomes[key] = stored if stored and current and row < unlisted and key in passed else Outcome(problem)
-        elif stored and still_holds(stored, Path(t1), registration):
+            current = stored and (not t1 or stored.settings == recipe.settings)
+            outcomes[key] = stored if stored and current and key in passed and key not in listed else Outcome(problem)
+        elif stored and still_holds(stored, Path(t1), recipe):
             outcomes[key] = stored
         else:
-            tasks[key] = (Path(t1), files, registration)
+            tasks[key] = (Path(t1), files, recipe)
     return outcomes, tasks
+
+
+def _keys(table: pd.DataFrame) -> set[ScanKey]:
+    return set(table[SCAN_KEY].itertuples(index=False, name=None))
 
 
 def _unreadable(t1: str) -> str:

@@ -20,6 +20,7 @@ from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 from hfcn.pipeline.study.run import Run
+from hfcn.pipeline.workflows.ancestors import Inheritance, inherit, with_full_paths
 
 _MIN_TRAIN_PER_CLASS = 2
 _PACKAGES = ("hfcn", "torch", "pytorch-lightning", "monai", "torchmetrics", "antspyx", "deepbet", "nibabel", "numpy")
@@ -32,7 +33,7 @@ class RunPlan:
 
     Attributes:
         people: The rows of `people.tsv`: one for each person in each fold.
-        notes: Who was left out.
+        notes: Who was left out, and what was taken over.
     """
 
     study: Study
@@ -41,6 +42,7 @@ class RunPlan:
     split_name: str
     people: pd.DataFrame
     notes: list[str]
+    inheritance: Inheritance
 
     @property
     def folds(self) -> list[int]:
@@ -49,6 +51,7 @@ class RunPlan:
 
 def plan_run(study: Study, settings: TrainSettings, name: str | None) -> RunPlan:
     """Without a name, the run is named by its settings and people, so that the same command finds it again."""
+    settings = with_full_paths(settings, study)
     classes = Classes.parse(settings.classes)
     selection = select_people(study, settings.target, classes)
     if settings.split is None:
@@ -61,10 +64,14 @@ def plan_run(study: Study, settings: TrainSettings, name: str | None) -> RunPlan
     if outside := len(selection.people) - people["participant_id"].nunique():
         notes.append(f"Left out, as they are not in the split {split_name}: {outside}.")
     _require_enough(people, split, split_name, settings)
+    inheritance = inherit(study, settings, people)
+    for fold, start in inheritance.starts.items():
+        trained = people.loc[(people["fold"] == fold) & (people["split"] == "train"), "diagnosis"]
+        settings.new_method().check({name: int((trained == name).sum()) for name in classes.names}, start)
     if name is None:
         task = re.sub(r"[^\w+.-]", "-", f"{settings.method}_{'-'.join(classes.names)}_{split_name}")[:80]
-        name = f"{task}_{digest(settings.to_dict(), _people_digest(people))[:8]}"
-    return RunPlan(study, Run.within(study, name), settings, split_name, people, notes)
+        name = f"{task}_{digest(settings.to_dict(), _people_digest(people), inheritance.digest)[:8]}"
+    return RunPlan(study, Run.within(study, name), settings, split_name, people, notes + inheritance.notes, inheritance)
 
 
 def _require_enough(people: pd.DataFrame, split: pd.DataFrame, split_name: str, settings: TrainSettings) -> None:
@@ -92,16 +99,19 @@ def claim(plan: RunPlan) -> str:
         if run.is_finished:
             raise InputError(f"the run {run.root} has finished and is not overwritten. Give another --name.")
         write_table(run.people, plan.people)
+        if len(plan.inheritance.people):
+            write_table(run.inherited, plan.inheritance.people)
         versions = {"python": python_version(), **{package: version(package) for package in _PACKAGES}}
         config = {"study": str(plan.study.root), **settings, "versions": versions}
         write_text(run.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-        write_json(
-            identity, {"token": uuid.uuid4().hex, "hfcn": version("hfcn"), "settings": settings, "people": people}
-        )
+        deciding = {"settings": settings, "people": people, "start": plan.inheritance.digest}
+        write_json(identity, {"token": uuid.uuid4().hex, "hfcn": version("hfcn"), **deciding})
     earlier = read_json(identity)
     differences = _differences(earlier["settings"], settings)
     if earlier["people"] != people:
         differences.append("the people, their labels, their sides or their scans have changed")
+    if earlier["start"] != plan.inheritance.digest:
+        differences.append("the model or the locations that it starts from have changed")
     if earlier["hfcn"] != version("hfcn") and not run.is_finished:
         differences.append(f"it was begun with hfcn {earlier['hfcn']}")
     if differences:

@@ -2,25 +2,93 @@
 
 from collections.abc import Sequence
 from importlib.metadata import version
+from statistics import fmean
+from typing import Any
 
 import pandas as pd
+from safetensors.numpy import load_file
 
 from hfcn.pipeline.cohort.table import is_simulated
-from hfcn.pipeline.evaluation.predictions import class_names
+from hfcn.pipeline.evaluation.baselines import score_baselines
+from hfcn.pipeline.evaluation.metrics import as_json, average_metrics
 from hfcn.pipeline.evaluation.summary import summarise
 from hfcn.pipeline.io.files import write_json
+from hfcn.pipeline.io.images import write_volume
 from hfcn.pipeline.io.tables import read_table, write_table
-from hfcn.pipeline.reports.run import write_run_report
+from hfcn.pipeline.locations.maps import folds_kept, place_maps
+from hfcn.pipeline.locations.table import read_locations
+from hfcn.pipeline.methods.interface import Fitted, can_choose
+from hfcn.pipeline.reports.run import RunResults, write_run_report
 from hfcn.pipeline.study.layout import SCAN_KEY
 from hfcn.pipeline.study.run import Run
 from hfcn.pipeline.tracking.journal import Journal
+from hfcn.pipeline.workflows.heat_maps import class_difference
+from hfcn.pipeline.workflows.job import Job, read_scores
 from hfcn.pipeline.workflows.run_plan import RunPlan
-from hfcn.pipeline.workflows.worker import Job
 
 
-def fold_predictions(job: Job) -> pd.DataFrame:
-    table = read_table(job.predictions, SCAN_KEY)
-    return table.astype({f"p_{name}": float for name in class_names(table)})
+def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> None:
+    run, settings = plan.run, plan.settings
+    predictions = pd.concat([job.read_predictions() for job in jobs], ignore_index=True)
+    write_table(run.predictions, predictions)
+    reported = predictions[predictions["split"] == settings.reported_side].drop_duplicates("participant_id")
+    locations, evidence = _write_locations(plan, jobs), _write_evidence(run, jobs)
+    if heat := class_difference(run, plan.study, reported, settings.class_names):
+        write_volume(run.map("heat"), heat)
+    _describe_model(plan)
+
+    if settings.test:
+        notes = [*notes, f"Runs of this study that have scored these test people, this one included: {_looks(plan)}."]
+    summary = summarise(predictions, notes, simulated=is_simulated(plan.people))
+    summary["levels"] = _level_metrics(plan, jobs)
+    summary["baselines"] = score_baselines(plan.people, settings.class_names, settings.reported_side)
+    results = RunResults(
+        study=plan.study,
+        run=run,
+        summary=summary,
+        people=plan.people,
+        side=settings.reported_side,
+        predictions=reported,
+        locations=locations,
+        evidence=evidence,
+        events={job.fold: Journal(job.folder).read_new() for job in jobs},
+        method_text=_method_text(plan, locations),
+    )
+    write_run_report(results)
+    write_json(run.metrics, summary)
+
+
+def _write_locations(plan: RunPlan, jobs: Sequence[Job]) -> pd.DataFrame | None:
+    if not (tables := [read_locations(job.locations) for job in jobs if job.locations.exists()]):
+        return None
+    locations = pd.concat(tables, ignore_index=True)
+    locations.insert(locations.columns.get_loc("kept") + 1, "folds_kept", folds_kept(locations))
+    write_table(plan.run.locations, locations)
+    for name, image in place_maps(locations, plan.study.template).items():
+        write_volume(plan.run.map(name), image)
+    return locations
+
+
+def _write_evidence(run: Run, jobs: Sequence[Job]) -> pd.DataFrame | None:
+    if not (tables := [read_scores(job.evidence) for job in jobs if job.evidence.exists()]):
+        return None
+    write_table(run.evidence, evidence := pd.concat(tables, ignore_index=True))
+    return evidence
+
+
+def _describe_model(plan: RunPlan) -> None:
+    settings, template = plan.settings.to_dict(), plan.study.template
+    write_json(
+        plan.run.model_description,
+        {
+            "hfcn": version("hfcn"),
+            "settings": {key: settings[key] for key in ("method", "classes", "target", "model", "data")},
+            "folds": plan.folds,
+            "template": {"name": template.name, "identity": template.identity},
+            "registration": sorted(set(plan.people["registration"])),
+            "simulated": is_simulated(plan.people),
+        },
+    )
 
 
 def _looks(plan: RunPlan) -> int:
@@ -34,28 +102,28 @@ def _looks(plan: RunPlan) -> int:
     return sum(bool(table.loc[table["split"] == "test", "participant_id"].isin(tested).any()) for table in tables)
 
 
-def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> None:
-    run, settings = plan.run, plan.settings.to_dict()
-    predictions = pd.concat(map(fold_predictions, jobs), ignore_index=True)
-    write_table(run.predictions, predictions)
-    explained = [read_table(job.locations, ["fold"]) for job in jobs if job.locations.exists()]
-    locations = pd.concat(explained, ignore_index=True) if explained else None
-    if locations is not None:
-        write_table(run.locations, locations)
-    simulated = is_simulated(plan.people)
-    write_json(
-        run.model_description,
-        {
-            "hfcn": version("hfcn"),
-            "settings": {key: settings[key] for key in ("method", "classes", "target", "model", "data")},
-            "folds": plan.folds,
-            "registration": sorted(set(plan.people["registration"])),
-            "simulated": simulated,
-        },
-    )
-    if plan.settings.test:
-        notes = [*notes, f"Runs of this study that have scored these test people, this one included: {_looks(plan)}."]
-    summary = summarise(predictions, notes, simulated=simulated)
-    events = {job.fold: Journal(job.folder).read_new() for job in jobs}
-    write_run_report(run, summary, people=plan.people, predictions=predictions, locations=locations, events=events)
-    write_json(run.metrics, summary)
+def _level_metrics(plan: RunPlan, jobs: Sequence[Job]) -> dict[str, Any]:
+    """Give the metrics by network and level."""
+    folds = [
+        (_labels(plan, job.fold, plan.settings.reported_side), load_file(job.parts))
+        for job in jobs
+        if job.parts.exists()
+    ]
+    levels: dict[str, Any] = {}
+    for name in sorted(folds[0][1]) if folds else ():
+        network, level = name.split("/")
+        metrics = average_metrics([(labels.to_numpy(), parts[name]) for labels, parts in folds])
+        levels.setdefault(network, {})[level] = as_json(metrics)
+    return levels
+
+
+def _method_text(plan: RunPlan, locations: pd.DataFrame | None) -> str:
+    settings = plan.settings
+    choosing = fmean(can_choose(_labels(plan, fold, "val").tolist(), len(settings.class_names)) for fold in plan.folds)
+    start = plan.inheritance.starts[plan.folds[0]]
+    return settings.new_method().describe(Fitted(plan.study.template, start, settings.trainer, locations, choosing))
+
+
+def _labels(plan: RunPlan, fold: int, side: str) -> pd.Series:
+    rows = plan.people[(plan.people["fold"] == fold) & (plan.people["split"] == side)]
+    return rows["diagnosis"].map(plan.settings.class_names.index)

@@ -1,6 +1,8 @@
 """`hfcn simulate`: a cohort whose atrophy is known."""
 
+from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +13,7 @@ from hfcn.pipeline.execution.progress import progress_bar
 from hfcn.pipeline.io.files import exclusive, read_json, write_json
 from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.preprocess.outcome import stored_outcome
+from hfcn.pipeline.simulation.settings import Simulation
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.workflows.scans_table import write_scans
 
@@ -22,16 +25,21 @@ def simulate(
     *,
     subjects: int = 24,
     seed: int = 0,
+    classes: str = "NC,AD",
+    places: Sequence[str] = (),
     preprocessed: bool = False,
     voxel_mm: float = 1.5,
     jobs: int | None = None,
 ) -> Path:
-    """Make a cohort of simulated heads, half NC and half AD. The same call continues an interrupted one.
+    """Make a cohort of simulated heads. The same call continues an interrupted one.
 
     Args:
         out: A new or empty folder.
         subjects: The number of people.
         seed: Another seed gives other people.
+        classes: Given to people in turn: any of NC, sMCI, pMCI and AD.
+        places: Where patients lose tissue, each as x,y,z in template millimetres or as an AAL name. By default their
+            hippocampi shrink and their ventricles grow.
         preprocessed: Write a ready study from the known deformations, in place of raw heads and `cohort.csv`.
         voxel_mm: The raw heads' resolution.
         jobs: People to make at once; one a core if memory allows.
@@ -41,17 +49,16 @@ def simulate(
     """
     jobs = default_jobs() if jobs is None else jobs
     require_range("--subjects", subjects, 1, MAX_SUBJECTS)
-    require_range("--seed", seed, 0)
-    require_range("--voxel_mm", voxel_mm, 1, 3)
+    simulation = Simulation.parse(seed, voxel_mm, classes, places)
     require_range("--jobs", jobs, 1)
     out = Path(out).resolve()
-    _claim(out, {"subjects": subjects, "seed": seed, "preprocessed": preprocessed, "voxel_mm": voxel_mm})
+    _claim(out, {"subjects": subjects, "preprocessed": preprocessed, **asdict(simulation)})
     study = Study.open_or_create(out) if preprocessed else None
     table = study.cohort if study else out / "cohort.csv"
     with exclusive(out):
         if not table.exists():
             ids = [f"sim{seed}n{number:05}" for number in range(subjects)]
-            cohort = _make_people(out, study, ids, seed, voxel_mm, jobs)
+            cohort = _make_people(out, study, ids, simulation, jobs)
             if study:
                 outcomes = {(person, ""): stored_outcome(study.scan_files(person, "")) for person in ids}
                 write_scans(study, cohort, {key: outcome for key, outcome in outcomes.items() if outcome})
@@ -67,10 +74,10 @@ def _claim(out: Path, settings: dict[str, object]) -> None:
         raise InputError(f"{out} holds other files, or another simulation. Give a new or empty folder.")
 
 
-def _make_people(out: Path, study: Study | None, ids: list[str], seed: int, voxel_mm: float, jobs: int) -> pd.DataFrame:
+def _make_people(out: Path, study: Study | None, ids: list[str], simulation: Simulation, jobs: int) -> pd.DataFrame:
     truths = {person: out / "truth" / f"{person}.json" for person in ids}
     tasks = {
-        person: (seed, number, study.scan_files(person, "") if study else out / f"{person}.nii.gz", voxel_mm)
+        person: (simulation, number, study.scan_files(person, "") if study else out / f"{person}.nii.gz")
         for number, person in enumerate(ids)
         if not truths[person].exists()
     }

@@ -15,9 +15,9 @@ from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.study.run import Run
 from hfcn.pipeline.tracking.journal import Event, Journal
 from hfcn.pipeline.tracking.tracker import Tracker
+from hfcn.pipeline.workflows.job import Job
 from hfcn.pipeline.workflows.run_plan import RunPlan, claim, plan_run, require_same_scans
-from hfcn.pipeline.workflows.run_results import fold_predictions, write_results
-from hfcn.pipeline.workflows.worker import Job
+from hfcn.pipeline.workflows.run_results import write_results
 
 
 def train(
@@ -74,7 +74,7 @@ def _coordinate(plan: RunPlan, tracker: Tracker, identity: str) -> None:
             tracker.start(identity, {**settings, "fold": job.fold}, tags, job.fold)
         _follow(job, plan, tracker, notes)
         if nested and job.predictions.exists():
-            tracker.log_summary(summarise(fold_predictions(job)), job.fold)
+            tracker.log_summary(summarise(job.read_predictions()), job.fold)
             tracker.end("FINISHED", job.fold)
     if not plan.run.is_finished:
         require_same_scans(plan)
@@ -103,7 +103,7 @@ def _follow(job: Job, plan: RunPlan, tracker: Tracker, notes: list[str]) -> None
 
     pass_on(live=False)
     if not (job.predictions.exists() or plan.run.is_finished):
-        job.write(plan.study, plan.settings)
+        job.write(plan.study, plan.settings, plan.inheritance.starts[job.fold])
         status = run_job(job.file, job.log, pass_on)
         if not job.predictions.exists():
             cause = errors[-1] if errors else f"its worker {how_it_ended(status)}"

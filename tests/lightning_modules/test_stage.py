@@ -9,15 +9,17 @@ from hfcn.lightning_modules.callbacks import ReportEpochs
 from hfcn.lightning_modules.hfcn_stage import HFCNStage
 from hfcn.lightning_modules.patch_data import EpochBatches, PatchData, Scan, plain_batches
 from hfcn.lightning_modules.statistics import recompute_statistics
-from hfcn.models.hfcn import HFCN, LEVELS
+from hfcn.models.hfcn import HFCN
+from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.methods.hfcn_settings import HFCNModel, PatchSettings
 from hfcn.pipeline.methods.hfcn_training import StageRunner
-from hfcn.pipeline.methods.interface import Context
+from hfcn.pipeline.methods.interface import Context, Start
 from hfcn.pipeline.methods.trainers import new_trainer
 from hfcn.pipeline.tracking.journal import Journal
 from hfcn.transforms.chains import augmented_stack
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
+LEVELS = ["patch", "region", "subject"]
 LOCATIONS = torch.tensor([[15.0, 15, 15], [20, 15, 15], [15, 20, 15]])
 
 
@@ -30,7 +32,7 @@ def scan(number, label):
 def patch_data(val=()):
     augmentation = augmented_stack(25, shift=2, scale=0.02, mirror=0.5)
     train = [scan(number, number % 2) for number in range(11)]
-    return PatchData(train, val, LOCATIONS, augmentation=augmentation, batch_size=5, num_workers=0, seed=0)
+    return PatchData(train, val, new_network(), augmentation=augmentation, batch_size=5, num_workers=0, seed=0)
 
 
 def new_network():
@@ -43,7 +45,7 @@ def fit(network, levels, data, epochs=2, callbacks=(), lr=0.01):
         network,
         dict.fromkeys(levels, 1.0),
         class_weights=torch.ones(2),
-        statistics_batches=plain_batches(data.train, LOCATIONS, 5),
+        statistics_batches=plain_batches(data.train, network, 5),
         lr=lr,
         seed=0,
     )
@@ -76,8 +78,8 @@ def test_dropout_is_on_in_every_epoch_but_only_in_the_trained_level():
 def test_batch_norm_is_set_from_the_people_without_dropout():
     network, patches = new_network(), torch.rand(6, 3, 1, 25, 25, 25)
     recompute_statistics(network, LEVELS, [[patches[:3], None], [patches[3:], None]])
-    first = network.patch.convolutions[0](patches.flatten(0, 1))
-    torch.testing.assert_close(network.patch.convolutions[1].running_mean, first.mean((0, 2, 3, 4)))
+    first = network.patch.convolutions.layers[0](patches.flatten(0, 1))
+    torch.testing.assert_close(network.patch.convolutions.layers[1].running_mean, first.mean((0, 2, 3, 4)))
     seen = []
     network.region.norm.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     network(patches)
@@ -87,7 +89,7 @@ def test_batch_norm_is_set_from_the_people_without_dropout():
 
 def run_stage(folder, epochs, choose_best):
     folder.mkdir(exist_ok=True)
-    context = Context(folder, 0, {"accelerator": "cpu", "max_epochs": epochs}, Journal(folder))
+    context = Context(0, folder, 0, {"accelerator": "cpu", "max_epochs": epochs}, Journal(folder), colin27(), Start())
     wrong_labels = [scan(number, 1 - number % 2) for number in range(20, 24)]  # So that learning makes it worse.
     network = new_network()
     runner = StageRunner(

@@ -4,18 +4,19 @@ from torch import nn
 
 from hfcn.models.hfcn import HFCN
 from hfcn.models.region_level import RegionLevel
+from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.locations.grid import grid_locations
 
 
 @pytest.fixture(scope="module")
 def network():
     torch.manual_seed(0)
-    return HFCN(*map(torch.from_numpy, grid_locations((5, 6, 4), 25)), classes=2).eval()
+    return HFCN(*map(torch.from_numpy, grid_locations(colin27(), None)), classes=2).eval()
 
 
 def test_layer_shapes_are_those_of_the_paper(network):
     shapes, x = [], torch.rand(1, 1, 25, 25, 25)
-    for layer in network.patch.convolutions:
+    for layer in network.patch.convolutions.layers:
         x = layer(x)
         if isinstance(layer, nn.Conv3d | nn.MaxPool3d):
             shapes.append(tuple(x.shape[1:]))

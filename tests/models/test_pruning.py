@@ -57,7 +57,7 @@ def small_network():
 
 def test_the_pruned_network_equals_the_whole_one_with_its_cut_weights_at_zero():
     whole = small_network()
-    pruned = prune(whole, matrix([{0, 2}, {}, {2, 4}], 5)).eval()
+    pruned = prune(whole, matrix([{0, 2, 4}], 5)[0], matrix([{0, 2}], 3)[0]).eval()
     whole.region.weight[[1, 6]] = 0
     whole.subject.layer.weight[:, 66:132] = 0
     patches = torch.rand(2, 5, 1, 25, 25, 25)

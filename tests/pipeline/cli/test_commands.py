@@ -20,8 +20,15 @@ def settings(*arguments):
     return TrainSettings(**{key: values[key] for key in values.keys() - {"study", "name", "tracking_uri"}})
 
 
-def test_nhfcn_is_the_papers_recipe():
-    recipe = settings("--config", "nhfcn")
+def test_the_default_is_whfcn_on_the_papers_landmarks_with_heat_maps_unless_on_a_laptop():
+    model = settings().model
+    assert (settings().method, model.patches, model.spacing_mm, model.region_size) == ("whfcn", 120, 25, 5)
+    assert model.heat_maps and not settings("--config", "cpu").model.heat_maps
+
+
+@pytest.mark.parametrize("method", ["whfcn", "nhfcn"])
+def test_each_method_is_the_papers_recipe(method):
+    recipe = settings("--config", method)
     model, data = recipe.model, recipe.data
     assert (model.lr, model.width, model.dropout, model.pruning.patches, model.pruning.regions) == (
         1e-3,
@@ -87,6 +94,10 @@ def test_the_printed_config_can_be_fed_back(tmp_path):
         ("train --trainer.accelerator cpu --trainer.devices 2", "one device"),
         ("train --trainer.limit_train_batches 0", "never trained"),
         ("train --classes AD,NC", "put AD after NC"),
+        ("train --model.patch_size 46", "between 15 and 45"),
+        ("train --init_from nowhere", "no run of that name"),
+        ("train --init_from a --locations_from b", "not both"),
+        ("train --folds 2", "takes 5 training people in each of NC and AD"),
         ("train --name ../up", "--name"),
         ("preprocess none.csv", "cannot read none.csv"),
         ("preprocess none.csv --registration.engine torch", "ants"),

@@ -5,7 +5,7 @@ from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.locations.anatomy import anatomy, covered
 from hfcn.pipeline.locations.grid import grid_locations
 
-CENTRES, MEMBERS = grid_locations((5, 6, 4), 25)
+CENTRES, MEMBERS = grid_locations(colin27(), None)
 
 
 def test_120_patches_tile_a_box_without_overlap():

@@ -29,4 +29,4 @@ def test_a_changed_image_is_prepared_anew(study_copy):
     data[THALAMUS] = 0
     nib.save(nib.Nifti1Image(data, image.affine), record.files.image)
     assert load_prepared(record)["image"][THALAMUS] == 0
-    assert len(list(record.cache.glob("*image.npy"))) == 1
+    assert len(list(record.cache.glob("patches-*-0.npy"))) == 1

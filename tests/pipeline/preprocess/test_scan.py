@@ -7,11 +7,12 @@ from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
 from hfcn.pipeline.errors import ScanError
-from hfcn.pipeline.io.images import read_field, read_scan, read_volume, write_volume
+from hfcn.pipeline.io.images import read_affine, read_field, read_scan, read_volume, write_volume
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.io.volume import Grid, Volume
 from hfcn.pipeline.preprocess import itk
 from hfcn.pipeline.preprocess.bias import correct_bias
+from hfcn.pipeline.preprocess.outcome import Recipe
 from hfcn.pipeline.preprocess.quality import alignment_figures, require_good, warp_figures
 from hfcn.pipeline.preprocess.register import fit_warp
 from hfcn.pipeline.preprocess.scan import align, preprocess_scan
@@ -39,18 +40,18 @@ def patient(tmp_path_factory):
     """A simulated head with severe atrophy and a dark marker on the left, stored with its axes as P, S, L."""
     random = np.random.default_rng(0)
     anatomy, pose = random_anatomy(2, random), random_pose(random)
-    head = raw_head(anatomy, pose, 2, random)
+    head = raw_head(TEMPLATE.head, anatomy, pose, 2, random)
     head.data[distance(head.grid.points_mm(), apply_affine(pose, MARKER_MM)) < 5] = 1
     folder = tmp_path_factory.mktemp("patient")
     nib.save(nib.Nifti1Image(head.data, head.affine).as_reoriented([[2, -1], [0, -1], [1, 1]]), folder / "t1.nii.gz")
-    files = ScanFiles.within(folder, "a", "")
-    assert preprocess_scan(folder / "t1.nii.gz", files, Registration()).reason == ""
+    files = ScanFiles.within(folder, "a", "", "Colin27")
+    assert preprocess_scan(folder / "t1.nii.gz", files, Recipe(TEMPLATE)).reason == ""
     return folder / "t1.nii.gz", files, anatomy, pose
 
 
 def test_the_transforms_recover_a_known_pose_and_deformation(patient):
     _, files, anatomy, pose = patient
-    truth, affine = apply_affine(pose, moved(BRAIN_MM, anatomy.warp)), itk.read_affine(files.affine)
+    truth, affine = apply_affine(pose, moved(BRAIN_MM, anatomy.warp)), read_affine(files.affine)
     affine_error = distance(apply_affine(affine, BRAIN_MM), truth)
     error = distance(apply_affine(affine, moved(BRAIN_MM, read_field(files.warp))), truth)
     assert error.mean() < 1.2 < affine_error.mean()
@@ -58,7 +59,7 @@ def test_the_transforms_recover_a_known_pose_and_deformation(patient):
 
 def test_a_coarse_warp_improves_on_an_already_close_alignment():
     anatomy = random_anatomy(0, random := np.random.default_rng(1))
-    image, _ = aligned_brain(anatomy, random)
+    image, _ = aligned_brain(TEMPLATE.head, anatomy, random)
     warp, _ = fit_warp(image, TEMPLATE, 4)
     before, after = (warp_figures(image, warp.with_data(warp.data * on), TEMPLATE) for on in (0, 1))
     assert after["warped_correlation"] > before["warped_correlation"]
@@ -137,8 +138,8 @@ def test_what_is_not_a_whole_t1_brain_fails(tmp_path, spoil, reason):
         "half": brain.data * (brain.grid.points_mm()[..., 0] < 0),
     }[spoil]
     write_volume(tmp_path / "t1.nii", brain.with_data(data))
-    files = ScanFiles.within(tmp_path, "a", "")
-    assert reason in preprocess_scan(tmp_path / "t1.nii", files, Registration(spacing_mm=4)).reason
+    files = ScanFiles.within(tmp_path, "a", "", "Colin27")
+    assert reason in preprocess_scan(tmp_path / "t1.nii", files, Recipe(TEMPLATE, Registration(spacing_mm=4))).reason
     assert not files.image.exists()
 
 
@@ -154,6 +155,6 @@ def test_a_brain_left_tilted_fails_and_a_rim_of_fluid_does_not():
 @pytest.mark.parametrize("person", ["IXI484", "IXI175"])
 def test_real_heads_with_wide_fluid_spaces_or_large_ventricles_pass_with_room_to_spare(real_data, tmp_path, person):
     outcome = preprocess_scan(
-        real_data / f"ixi-heads/{person}.nii.gz", ScanFiles.within(tmp_path, "a", ""), Registration()
+        real_data / f"ixi-heads/{person}.nii.gz", ScanFiles.within(tmp_path, "a", "", "Colin27"), Recipe(TEMPLATE)
     )
     assert outcome.figures["outline_dice"] > 0.94 and outcome.figures["warped_correlation"] > 0.55

@@ -4,6 +4,7 @@ import numpy as np
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.simulation.anatomy import random_anatomy
 from hfcn.pipeline.simulation.person import simulate_person
+from hfcn.pipeline.simulation.settings import Simulation
 from hfcn.transforms.points import displaced
 from tests.support import read_tsv
 
@@ -31,7 +32,7 @@ def test_the_two_fields_are_inverses():
 
 def test_a_seed_repeats_a_head_and_another_does_not(tmp_path):
     for name, seed in (("a", 0), ("b", 0), ("c", 1)):
-        simulate_person(seed, 1, tmp_path / f"{name}.nii", 3)
+        simulate_person(Simulation.parse(seed, 3, "NC,AD", []), 1, tmp_path / f"{name}.nii")
     a, b, c = (hash((tmp_path / f"{name}.nii").read_bytes()) for name in "abc")
     assert a == b != c
     assert b"simulated" in nib.load(tmp_path / "a.nii").header["descrip"].item()

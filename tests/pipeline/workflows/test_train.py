@@ -19,7 +19,7 @@ STAGES = ("initial", "patch", "region", "subject", "joint")
 
 
 def weights(run):
-    return hashlib.sha256((run / "model/fold-0/weights.safetensors").read_bytes()).hexdigest()
+    return hashlib.sha256((run / "model/fold-0/pruned.safetensors").read_bytes()).hexdigest()
 
 
 def tracked(study, name):
@@ -52,7 +52,18 @@ def test_folds_test_everyone_once(folds_run):
 
 def test_simulated_atrophy_is_learned_and_found_in_other_people(simulated_study, tmp_path):
     near_the_atrophy = ["--model.grid", "[3,4,2]", "--trainer.max_epochs", 20]
-    hfcn("train", "--study", simulated_study, "--name", "learns", "--config", "cpu", *near_the_atrophy)
+    hfcn(
+        "train",
+        "--study",
+        simulated_study,
+        "--name",
+        "learns",
+        "--config",
+        "nhfcn",
+        "--config",
+        "cpu",
+        *near_the_atrophy,
+    )
     hfcn("simulate", tmp_path / "others", "--subjects", 16, "--seed", 1, "--preprocessed", "true")
     hfcn("evaluate", simulated_study / "runs/learns", "--study", tmp_path / "others", "--out", tmp_path / "out")
     assert json.loads((tmp_path / "out/metrics.json").read_text())["test"]["auc"]["value"] > 0.75
@@ -74,7 +85,7 @@ def test_the_model_is_the_pruned_network_and_names_nobody(holdout_run):
     locations = read_tsv(holdout_run / "locations.tsv")
     assert locations["level"].value_counts().to_dict() == {"patch": 18, "region": 4}
     kept = locations[(locations["level"] == "patch") & (locations["kept"] == "True")]
-    state = load_file(holdout_run / "model/fold-0/weights.safetensors")
+    state = load_file(holdout_run / "model/fold-0/pruned.safetensors")
     assert state["locations_mm"].tolist() == kept[["x", "y", "z"]].astype(float).to_numpy().tolist()
     assert 1 <= len(kept) <= 8
     files = [path for path in (holdout_run / "model").rglob("*") if path.is_file()]

@@ -1,0 +1,45 @@
+"""The network whose class activation maps locate the evidence inside a patch (H-FCN §5.10)."""
+
+import torch
+from torch import Tensor, nn
+
+from hfcn.models.convolutions import Convolutions
+from hfcn.models.patch_level import CHANNELS, FEATURES
+from hfcn.models.patch_network import PatchNetwork
+
+_KERNELS = (3, 3, 3, 3, 3, 1)  # Conv1's kernel of 4 would move the map by half a voxel.
+
+
+class HeatLevel(nn.Module):
+    """The patch network, padded and without pooling, then a global average and a classifier without bias."""
+
+    def __init__(self, classes: int, *, patch_size: int, width: float) -> None:
+        super().__init__()
+        channels = [1, *(max(round(count * width), 1) for count in (*CHANNELS, FEATURES))]
+        layers: list[nn.Module] = []
+        for in_channels, out_channels, kernel in zip(channels[:-1], channels[1:], _KERNELS, strict=True):
+            layers.append(nn.Conv3d(in_channels, out_channels, kernel, padding=kernel // 2, bias=False))
+            layers += [nn.BatchNorm3d(out_channels), nn.ReLU(inplace=True)]
+        self.convolutions = Convolutions(layers, sum(channels[1:]) * patch_size**3)
+        self.classifier = nn.Linear(channels[-1], classes, bias=False)
+
+    def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.convolutions(patches)
+        with torch.autocast(patches.device.type, enabled=False):
+            return features, self.classifier(features)
+
+
+class HeatNetwork(PatchNetwork):
+    patch: HeatLevel
+
+    def __init__(self, locations_mm: Tensor, classes: int, *, patch_size: int, width: float) -> None:
+        super().__init__(locations_mm, classes, patch_size, HeatLevel(classes, patch_size=patch_size, width=width))
+
+    def heat(self, patches: Tensor) -> Tensor:
+        """Map one person's patches `(P, 1, S, S, S)` to each voxel's evidence, `(P, S, S, S)`, in eval mode.
+
+        A patch's mean is its log-odds of the last class against the first.
+        """
+        contrast = self.patch.classifier.weight[-1] - self.patch.classifier.weight[0]
+        maps = (self.patch.convolutions.layers(patch) for patch in patches.split(1))
+        return torch.cat([torch.einsum("pfxyz,f->pxyz", features, contrast) for features in maps])

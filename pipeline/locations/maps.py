@@ -1,0 +1,45 @@
+"""From the places of all folds to images in the template's space."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+from hfcn.pipeline.io.template import Template
+from hfcn.pipeline.io.volume import Volume
+from hfcn.pipeline.locations.table import AXES
+from hfcn.transforms.patches import patch_boxes
+
+
+def folds_kept(locations: pd.DataFrame) -> pd.Series:
+    """Count, for each row, the folds that kept a place of its level within half a patch of it along every axis."""
+    counts = pd.Series(0, index=locations.index)
+    for (level, _), kept in locations[locations["kept"]].groupby(["level", "fold"]):
+        rows = locations[locations["level"] == level]
+        counts[rows.index] += cdist(rows[AXES], kept[AXES], "chebyshev").min(1) < rows["size_mm"] / 2
+    return counts
+
+
+def place_maps(locations: pd.DataFrame, template: Template) -> dict[str, Volume]:
+    """Paint each level's importance, and where it was kept, as means over the folds.
+
+    Where a fold's places overlap, the greatest value shows. A region is painted on its patches.
+    """
+    maps: dict[str, np.ndarray] = {}
+    for _, fold in locations.groupby("fold"):
+        patches = fold[fold["level"] == "patch"]
+        boxes = patch_boxes(
+            patches[AXES].to_numpy(), patches["size_mm"].max(), template.grid.shape, template.grid.affine
+        )
+        for level, places in fold.groupby("level"):
+            importance, kept = np.zeros(len(patches)), np.zeros(len(patches))
+            for place in places.itertuples():
+                members = list(map(int, place.patches.split()))
+                importance[members] = np.maximum(importance[members], place.importance)
+                kept[members] = np.maximum(kept[members], place.kept)
+            for name, values in (("importance", importance), ("kept", kept * patches["kept"].to_numpy())):
+                painted = np.zeros(template.grid.shape, dtype=np.float32)
+                for index in values.argsort():
+                    painted[boxes[index][0]] = values[index]
+                maps[f"{level}_{name}"] = maps.get(f"{level}_{name}", 0) + painted
+    folds = locations["fold"].nunique()
+    return {name: template.mask.with_data(total * template.cerebrum.data / folds) for name, total in maps.items()}

@@ -1,0 +1,42 @@
+"""Put one scan through a network, in float32 on the CPU, so that neither company nor device moves a score."""
+
+import numpy as np
+import torch
+
+from hfcn.lightning_modules.patch_data import Scan, plain_batches
+from hfcn.models.heat_network import HeatNetwork
+from hfcn.models.patch_network import PatchNetwork
+from hfcn.pipeline.io.volume import Volume
+from hfcn.transforms.patches import patch_boxes
+from hfcn.transforms.points import displaced
+
+
+@torch.no_grad()
+def level_probabilities(network: PatchNetwork, scan: Scan) -> dict[str, np.ndarray]:
+    """Give each level's class probabilities, `(its sub-networks, C)` float64."""
+    logits = network.cpu().eval()(_stack(network, scan))
+    return {level: values[0].double().softmax(-1).numpy() for level, values in logits.items()}
+
+
+def centres_in_scan(network: PatchNetwork, scan: Scan) -> np.ndarray:
+    prepared = scan.load()
+    return displaced(network.locations_mm.cpu().numpy(), prepared["warp"], prepared["warp_affine"])
+
+
+@torch.no_grad()
+def heat_map(network: HeatNetwork, scan: Scan) -> Volume:
+    """Lay the patches' heat back into the aligned scan: the mean where they overlap, and 0 outside the brain."""
+    prepared = scan.load()
+    image, affine = prepared["image"], np.array(prepared["image_affine"])
+    heats = network.cpu().eval().heat(_stack(network, scan)[0]).numpy()
+    total, count = np.zeros(image.shape, dtype=np.float32), np.zeros(image.shape, dtype=np.uint16)
+    boxes = patch_boxes(centres_in_scan(network, scan), network.patch_size, image.shape, affine)
+    for heat, (in_image, in_patch) in zip(heats, boxes, strict=True):
+        total[in_image] += heat[in_patch] * (image[in_image] > 0)
+        count[in_image] += 1
+    return Volume(total / np.maximum(count, 1), affine)
+
+
+def _stack(network: PatchNetwork, scan: Scan) -> torch.Tensor:
+    ((patches, _),) = plain_batches([scan], network, 1)
+    return patches

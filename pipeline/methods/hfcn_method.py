@@ -1,0 +1,170 @@
+"""What wH-FCN and nH-FCN share: everything but where their patches lie."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import torch
+
+from hfcn.lightning_modules.patch_data import Scan
+from hfcn.lightning_modules.seeds import derive_seed
+from hfcn.models.heat_network import HeatNetwork
+from hfcn.models.hfcn import HFCN
+from hfcn.models.loss import balancing_weights
+from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.io.volume import Volume
+from hfcn.pipeline.locations.table import AXES
+from hfcn.pipeline.methods.hfcn_evidence import centres_in_scan, heat_map, level_probabilities
+from hfcn.pipeline.methods.hfcn_pruning import judge_places, prune_to
+from hfcn.pipeline.methods.hfcn_settings import HFCNModel, PatchSettings
+from hfcn.pipeline.methods.hfcn_text import describe_hfcn
+from hfcn.pipeline.methods.hfcn_training import StageRunner
+from hfcn.pipeline.methods.interface import (
+    MIN_VAL_PEOPLE,
+    MIN_VAL_PER_CLASS,
+    Context,
+    Evidence,
+    Example,
+    Explanation,
+    Fitted,
+    Method,
+    Record,
+    Start,
+    can_choose,
+)
+from hfcn.pipeline.methods.prepared import load_prepared
+from hfcn.pipeline.methods.weights import load_weights, save_weights
+
+_NOT_TRANSFERABLE = ("width", "patch_size", "hierarchy", "correspondence")
+
+
+class HFCNMethod(Method):
+    """Holds the `initial` network, the `pruned` one, or both. The last of them diagnoses."""
+
+    Data = PatchSettings
+    model: HFCNModel
+    data: PatchSettings
+    locations: pd.DataFrame
+
+    def __init__(self, classes: int, model: Any, data: Any) -> None:
+        super().__init__(classes, model, data)
+        self.networks: dict[str, HFCN] = {}
+        self.heat: HeatNetwork | None = None
+        self.maps: dict[str, Volume] = {}
+
+    @abstractmethod
+    def propose(self, train: Sequence[Example], context: Context) -> tuple[np.ndarray, np.ndarray]:
+        """Give the patches' centres, `(P, 3)` template millimetres, and each region's patches, `(R, P)` booleans."""
+
+    @abstractmethod
+    def describe_locations(self) -> str:
+        """Say how `propose` finds locations of its own."""
+
+    def check(self, train_counts: Mapping[str, int], start: Start) -> None:
+        if start.model is None:
+            return
+        for name in _NOT_TRANSFERABLE:
+            if (theirs := start.settings[name]) != getattr(self.model, name):
+                raise InputError(f"the run of --init_from has --model.{name} {theirs}. Give this run the same.")
+        if not _weights(Path(start.model), self.model.transferred).exists():
+            wanted, other = ("whole", "pruned") if self.model.transferred == "initial" else ("pruned", "whole")
+            raise InputError(
+                f"the run of --init_from has no {wanted} network. Go on from its {other} one: see --model.transfer."
+            )
+
+    def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
+        stages = self._stage_runner(train, val, context)
+        name, network = self._first_network(train, context)
+        self.networks = {name: network}
+        if name == "initial":
+            stages.run("initial", network)
+            self.locations = judge_places(network, stages, self.model.pruning)
+            if self.model.pruning.enabled:
+                network = self.networks["pruned"] = prune_to(network, self.locations)
+                stages.settle(network, network.levels[1:])  # They have lost inputs.
+        if "pruned" in self.networks:
+            for stage in (*network.levels, "joint"):
+                stages.run(stage, network)
+        if name == "pruned":
+            self.locations = judge_places(network, stages, None)
+        if self.model.heat_maps:
+            patches = self._kept_patches.nsmallest(self.model.pruning.patches, "loss")
+            torch.manual_seed(derive_seed(context.seed, "heat"))
+            centres_mm = torch.tensor(patches[AXES].to_numpy())
+            self.heat = HeatNetwork(centres_mm, self.classes, patch_size=self.model.patch_size, width=self.model.width)
+            stages.run("heat", self.heat)
+
+    def _stage_runner(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> StageRunner:
+        if not (choose_best := can_choose([example.label for example in val], self.classes)):
+            context.journal.note(
+                f"Each stage keeps its last epoch: choosing one takes {MIN_VAL_PEOPLE} validation people, "
+                f"{MIN_VAL_PER_CLASS} in every class."
+            )
+        labels = torch.tensor([example.label for example in train])
+        weights = balancing_weights(labels, self.classes) if self.model.class_weights else torch.ones(self.classes)
+        train_scans, val_scans = ([self._scan(each.record, each.label) for each in side] for side in (train, val))
+        return StageRunner(self.model, self.data, context, train_scans, val_scans, weights, choose_best)
+
+    def _first_network(self, train: Sequence[Example], context: Context) -> tuple[str, HFCN]:
+        if context.start.model is not None:
+            return self.model.transferred, self._read(Path(context.start.model), self.model.transferred)
+        centres_mm, members = map(torch.from_numpy, self.propose(train, context))
+        torch.manual_seed(context.seed)
+        return "initial", HFCN(centres_mm, members if self.model.hierarchy else None, self.classes, **self._options)
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {"patch_size": self.model.patch_size, "width": self.model.width, "dropout": self.model.dropout}
+
+    def _read(self, folder: Path, name: str) -> HFCN:
+        return HFCN.from_state(load_weights(_weights(folder, name)), **self._options)
+
+    def _scan(self, record: Record, label: int = -1) -> Scan:
+        return Scan(record.participant_id, partial(load_prepared, record, warped=self.model.correspondence), label)
+
+    @property
+    def _kept_patches(self) -> pd.DataFrame:
+        return self.locations.query("level == 'patch' and kept")
+
+    @property
+    def _final(self) -> str:
+        return "pruned" if self.model.pruning.enabled else "initial"
+
+    def predict(self, records: Sequence[Record]) -> np.ndarray:
+        network = self.networks[self._final]
+        return np.concatenate([level_probabilities(network, self._scan(record))["subject"] for record in records])
+
+    def evidence(self, record: Record) -> Evidence:
+        scan = self._scan(record)
+        parts = {
+            f"{name}/{level}": probabilities
+            for name, network in self.networks.items()
+            for level, probabilities in level_probabilities(network, scan).items()
+        }
+        centres_mm = centres_in_scan(self.networks[self._final], scan)
+        heat = heat_map(self.heat, scan) if self.heat else None
+        return Evidence(parts, self._kept_patches["patches"].tolist(), centres_mm, parts[f"{self._final}/patch"], heat)
+
+    def save(self, folder: Path) -> None:
+        for name, network in self.networks.items():
+            save_weights(_weights(folder, name), network)
+        if self.heat:
+            save_weights(_weights(folder, "heat"), self.heat)
+
+    def load(self, folder: Path) -> Self:
+        self.networks = {self._final: self._read(folder, self._final)}
+        return self
+
+    def explain(self) -> Explanation:
+        return Explanation(self.locations, self.maps)
+
+    def describe(self, fitted: Fitted) -> str:
+        return describe_hfcn(self.model, self.data, fitted, self.describe_locations())
+
+
+def _weights(folder: Path, network: str) -> Path:
+    return folder / f"{network}.safetensors"

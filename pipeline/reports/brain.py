@@ -1,0 +1,88 @@
+"""Maps drawn on slices of the template. The person's left is always on the picture's left, and marked."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.image import AxesImage
+from matplotlib.patheffects import withStroke
+from scipy import ndimage
+
+from hfcn.pipeline.io.template import Template
+from hfcn.pipeline.io.volume import Volume, bounding_box
+
+_AXIAL, _CORONAL = 2, 1
+_SLICES = {_AXIAL: 4, _CORONAL: 2}
+_APART_MM = 14
+_OUTLINE = "#35e0ff"
+_INCHES_WIDE = 10
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One row of slices.
+
+    Attributes:
+        values: On the template's grid. Warm colours show what is above 0.
+        unit: Labels the colour bar.
+        outline: A mask to draw around.
+    """
+
+    title: str
+    values: Volume
+    unit: str
+    outline: np.ndarray | None = None
+
+
+def slices_figure(template: Template, layers: Sequence[Layer]) -> Figure:
+    """Draw each layer on the axial and coronal slices where it is strongest."""
+    box = bounding_box(template.mask.data, margin=4)
+    brain = template.brain.crop(box)
+    white = np.percentile(brain.data[brain.data > 0], 99.5)
+    columns = sum(_SLICES.values())
+    panel_height = 0.9 * _INCHES_WIDE / columns * max(brain.grid.shape[1:]) / brain.grid.shape[0]
+    figure = Figure(figsize=(_INCHES_WIDE, len(layers) * (panel_height + 0.35) + 0.25))
+    for row, layer in zip(figure.subplots(len(layers), columns, squeeze=False), layers, strict=True):
+        values = np.maximum(layer.values.data[box], 0)
+        cuts = [(axis, index) for axis, count in _SLICES.items() for index in _strongest(values, axis, count)]
+        for axes in row[len(cuts) :]:
+            axes.set_axis_off()
+        for axes, (axis, index) in zip(row, cuts, strict=False):
+            show_slice(axes, brain.data.take(index, axis) / white)
+            colours = overlay(axes, values.take(index, axis), float(values.max()))
+            if layer.outline is not None and (inside := layer.outline[box].take(index, axis)).any():
+                axes.contour(inside.T, [0.5], colors=_OUTLINE, linewidths=0.6)
+            axes.set_xlabel(f"{'xyz'[axis]} = {index + brain.affine[axis, 3]:g} mm")
+        row[0].set_ylabel(layer.title, fontsize=10)
+        figure.colorbar(colours, ax=row, label=layer.unit, shrink=0.85, aspect=14, pad=0.01)
+    return figure
+
+
+def _strongest(values: np.ndarray, axis: int, count: int) -> list[int]:
+    """Choose slices through the highest values, and through the middle of a plateau, keeping them apart."""
+    highest = values.max(axis=tuple(other for other in range(3) if other != axis))
+    profile = ndimage.gaussian_filter1d(highest.astype(float), 4, mode="constant")
+    chosen: list[int] = []
+    for index in np.argsort(-profile, kind="stable").tolist():
+        if len(chosen) < count and all(abs(index - other) >= _APART_MM for other in chosen):
+            chosen += [index] if highest[index] > 0 or not chosen else []
+    return sorted(chosen)
+
+
+def show_slice(axes: Axes, image: np.ndarray) -> None:
+    """Show an axial or coronal slice of an RAS image, with white at 1. Its first axis runs from left to right."""
+    axes.imshow(image.T, origin="lower", cmap="gray", vmin=0, vmax=1, interpolation="none")
+    axes.set(xticks=[], yticks=[], frame_on=False)
+    for letter, x, align in (("L", 0.03, "left"), ("R", 0.97, "right")):
+        mark = axes.text(x, 0.97, letter, color="white", ha=align, va="top", fontsize=8, transform=axes.transAxes)
+        mark.set_path_effects([withStroke(linewidth=1.5, foreground="black")])
+
+
+def overlay(axes: Axes, values: np.ndarray, top: float) -> AxesImage:
+    """Lay colours over a slice, fading out towards 0 so that the anatomy shows."""
+    scale = Normalize(0, top if top > 0 else 1, clip=True)
+    opacity = 0.75 * np.minimum(1.6 * np.asarray(scale(values.T)), 1)
+    return axes.imshow(values.T, origin="lower", cmap="autumn", norm=scale, alpha=opacity, interpolation="none")

@@ -1,0 +1,60 @@
+"""The parts of a methods paragraph that all methods share: people, preprocessing and evaluation."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from typing import Any
+
+import pandas as pd
+
+from hfcn.pipeline.io.template import Template
+from hfcn.pipeline.reports.references import numbered
+
+
+def methods_paragraph(
+    people: pd.DataFrame, summary: Mapping[str, Any], template: Template, method_text: str
+) -> tuple[str, list[str]]:
+    """Give the paragraph and its references."""
+    counts = people.drop_duplicates("participant_id")["diagnosis"].value_counts()
+    classes = ", ".join(f"{counts.get(name, 0)} {name}" for name in summary["about"]["classes"])
+    simulated = "simulated " if summary["about"]["simulated"] else ""
+    sentences = [
+        f"One T1-weighted scan of each of {counts.sum()} {simulated}people ({classes}) was analysed with hfcn "
+        f"{version('hfcn')}.",
+        *(_preprocessing(settings, template) for settings in sorted(set(people["registration"]))),
+        method_text,
+        "Places were named by the AAL atlas [@aal]." if template.label_names else "",
+        _evaluation(people, tested="test" in summary),
+    ]
+    return numbered(" ".join(filter(None, sentences)))
+
+
+def _preprocessing(registration: str, template: Template) -> str:
+    settings = dict(pair.split("=") for pair in registration.split())
+    space = "the Colin27 template [@colin27]" if template.name == "Colin27" else "the study's own template"
+    if settings["engine"] == "simulated":
+        return f"Scans were generated in alignment with {space}, and their known deformations served as warps."
+    grid = f"on a {float(settings['spacing_mm']):g} mm grid"
+    if settings["aligned"] == "True":
+        affine = f"Scans came skull-stripped and affinely aligned to {space}."
+    else:
+        affine = (
+            "Scans that had a skull were stripped with deepbet [@deepbet]; all were corrected for bias with N4 [@n4] "
+            f"and affinely aligned to {space} with ANTs, {grid}."
+        )
+    if settings["engine"] == "none":
+        return f"{affine} No warp was estimated, so corresponding points share their aligned coordinates."
+    return f"{affine} Corresponding points were found by ANTs SyN [@ants], with mutual information, {grid}."
+
+
+def _evaluation(people: pd.DataFrame, *, tested: bool) -> str:
+    folds, sides = people["fold"].nunique(), people.drop_duplicates(["participant_id", "split"])["split"].value_counts()
+    if folds > 1:
+        split = f"People were split into {folds} folds, and the folds' predictions were pooled"
+    else:
+        train, val, test = (sides.get(side, 0) for side in ("train", "val", "test"))
+        split = f"People were split into {train} for training, {val} for validation and {test} for testing"
+    return (
+        f"{split}{'' if tested else '; only validation people were scored'}. Each person was given the likeliest "
+        f"class. The {'approximate ' if folds > 1 else ''}95% intervals are Wilson's for proportions and Newcombe's "
+        "for the area under the ROC curve."
+    )

@@ -1,0 +1,92 @@
+"""The rows of a run's tables, as text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from hfcn.pipeline.cohort.demographics import demographics
+from hfcn.pipeline.locations.table import AXES
+from hfcn.pipeline.reports.wording import LEVEL_METRICS, METRIC_TITLES, NETWORK_TITLES, SIDE_TITLES, estimate_text
+
+Table = list[list[str]]
+"""The first row is the header."""
+
+_VALUES_LISTED = 8
+_PLACES_LISTED = 12
+_ALL_SIDES = {"train": "Training", "val": SIDE_TITLES["val"], "test": SIDE_TITLES["test"]}
+
+
+def metrics_table(summary: Mapping[str, Any]) -> Table:
+    sides = [side for side in SIDE_TITLES if side in summary]
+    header = [f"{SIDE_TITLES[side]} ({sum(summary['about']['people'][side].values())} people)" for side in sides]
+    rows = [[title, *(estimate_text(summary[side][name]) for side in sides)] for name, title in METRIC_TITLES.items()]
+    return [["", *header], *rows]
+
+
+def baselines_table(summary: Mapping[str, Any], side: str) -> Table:
+    names = ("auc", "balanced_accuracy")
+    rows = [["The model", *(estimate_text(summary[side][name]) for name in names)]]
+    for key, title in (("age_sex", "Age and sex"), ("site", "Site")):
+        if baseline := summary["baselines"].get(key):
+            used = " and ".join(baseline["columns"]).capitalize()
+            rows.append([f"{used} alone", *(estimate_text(baseline[name]) for name in names)])
+        else:
+            rows.append([f"{title} alone", "not in the cohort, or alike in all", ""])
+    return [["From", *(METRIC_TITLES[name] for name in names)], *rows]
+
+
+def levels_table(levels: Mapping[str, Mapping[str, Any]]) -> Table:
+    rows = [
+        [NETWORK_TITLES[network], level.capitalize(), *(estimate_text(metrics[name]) for name in LEVEL_METRICS)]
+        for network, by_level in levels.items()
+        for level, metrics in by_level.items()
+    ]
+    return [["Network", "Level", *(METRIC_TITLES[name] for name in LEVEL_METRICS)], *rows]
+
+
+def people_table(people: pd.DataFrame, classes: Sequence[str]) -> Table:
+    """Describe each class on each side. Over several folds, a person counts once on every side that they were on."""
+    once = people.drop_duplicates(["participant_id", "split"])
+    known = demographics(once)
+    rows = []
+    for side, title in _ALL_SIDES.items():
+        for name in classes:
+            group = known[(once["split"] == side) & (once["diagnosis"] == name)]
+            rows.append(
+                [title, name, str(len(group)), _ages(group["age"]), *map(_counts, (group["sex"], group["site"]))]
+            )
+    return [["Side", "Class", "People", "Age: mean ± SD (range)", "Sex", "Site"], *rows]
+
+
+def _ages(ages: pd.Series) -> str:
+    if not ages.count():
+        return "–"
+    spread = f" ± {ages.std():.1f} ({ages.min():.0f} to {ages.max():.0f})" if ages.count() > 1 else ""
+    return f"{ages.mean():.1f}{spread}" + (f", {ages.isna().sum()} unknown" if ages.hasnans else "")
+
+
+def _counts(values: pd.Series) -> str:
+    if (values == "").all():
+        return "–"
+    counts = values.replace("", "unknown").value_counts().sort_index()
+    listed = counts.nlargest(_VALUES_LISTED).sort_index()
+    others = f", {len(counts) - len(listed)} others: {counts.sum() - listed.sum()}" if len(counts) > len(listed) else ""
+    return ", ".join(f"{value}: {count}" for value, count in listed.items()) + others
+
+
+def places_table(locations: pd.DataFrame, level: str) -> Table:
+    """List the places kept most often. One that several folds kept is listed once, as the best of them found it."""
+    kept = locations[locations["kept"] & (locations["level"] == level)]
+    left = kept.sort_values(["folds_kept", "loss"], ascending=[False, True])
+    rows: Table = []
+    while len(left) and len(rows) < _PLACES_LISTED:
+        best = left.iloc[0]
+        same = (left[AXES] - best[AXES].astype(float)).abs().max(axis=1) < best["size_mm"] / 2
+        folds = f"{best['folds_kept']} of {locations['fold'].nunique()}"
+        means = left.loc[same, ["importance", "effect"]].mean().dropna()
+        centre = ", ".join(f"{mm:.0f}" for mm in best[AXES])
+        rows.append([centre, best["anatomy"], folds, *(f"{mean:.3f}" for mean in means)])
+        left = left[~same]
+    header = ["Centre (RAS mm)", "Anatomy (AAL)", "Kept in folds", "Importance"]
+    return [[*header, "Effect"] if level == "patch" else header, *rows]
