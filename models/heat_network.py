@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from hfcn.models.convolutions import Convolutions
-from hfcn.models.patch_level import CHANNELS, FEATURES
+from hfcn.models.patch_level import CHANNELS, FEATURES, undecided
 from hfcn.models.patch_network import PatchNetwork
 
 _KERNELS = (3, 3, 3, 3, 3, 1)  # Conv1's kernel of 4 would move the map by half a voxel.
@@ -21,7 +21,7 @@ class HeatLevel(nn.Module):
             layers.append(nn.Conv3d(in_channels, out_channels, kernel, padding=kernel // 2, bias=False))
             layers += [nn.BatchNorm3d(out_channels), nn.ReLU(inplace=True)]
         self.convolutions = Convolutions(layers, sum(channels[1:]) * patch_size**3)
-        self.classifier = nn.Linear(channels[-1], classes, bias=False)
+        self.classifier = undecided(nn.Linear(channels[-1], classes, bias=False))
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         features = self.convolutions(patches)

@@ -51,6 +51,13 @@ class PatchLevel(nn.Module):
         return features.unflatten(0, patches.shape[:2]), logits.unflatten(0, patches.shape[:2])
 
 
+def undecided(classifier: nn.Linear) -> nn.Linear:
+    """Start a classifier at 0. A short training cannot undo random weights, which would pass for evidence."""
+    for parameter in classifier.parameters():
+        nn.init.zeros_(parameter)
+    return classifier
+
+
 class Head(nn.Module):
     """A layer of 64 features with batch norm, ReLU and dropout, and the classifier on them."""
 
@@ -58,7 +65,7 @@ class Head(nn.Module):
         super().__init__()
         self.layer = layer
         self.activation = nn.Sequential(nn.BatchNorm1d(FEATURES), nn.ReLU(), nn.Dropout(dropout))
-        self.classifier = nn.Linear(FEATURES, classes)
+        self.classifier = undecided(nn.Linear(FEATURES, classes))
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         with torch.autocast(inputs.device.type, enabled=False):  # Too small to gain from 16 bits.

@@ -1,10 +1,32 @@
 """Cut the network down to its informative patches and regions (H-FCN §4.3)."""
 
 import torch
+from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 
 from hfcn.models.hfcn import HFCN
 from hfcn.models.patch_level import FEATURES
+
+
+def refitted_logits(features: Tensor, labels: Tensor, class_weights: Tensor) -> Tensor:
+    """Score patches as their shared classifier would if its training had converged. The network is left as it is.
+
+    Where few patches hold evidence, their gradient drowns in that of the others. The levels above learn to use such a
+    patch long before Class_P does, which may even read it backwards and so rank it last.
+
+    Args:
+        features: The patch level's, `(N, P, 64)`.
+        labels: `(N,)`.
+        class_weights: `(C,)`.
+
+    Returns:
+        `(N, P, C)`.
+    """
+    rows = features.flatten(0, 1).double().numpy()
+    classifier = LogisticRegression(class_weight=dict(enumerate(class_weights.tolist())), max_iter=1000)
+    classifier.fit(rows, labels.repeat_interleave(features.shape[1]).numpy())
+    probabilities = torch.from_numpy(classifier.predict_proba(rows)).float()
+    return probabilities.clamp(min=1e-30).log().unflatten(0, features.shape[:2])
 
 
 def links_to_keep(

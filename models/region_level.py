@@ -32,10 +32,11 @@ class RegionLevel(nn.Module):
         self.register_buffer("link_region", one_hot(region_of_link, regions).float(), persistent=False)
         inputs = FEATURES + classes
         fan_in = inputs * members.sum(1)[region_of_link]
-        self.weight = nn.Parameter(_uniform(len(fan_in), inputs, FEATURES) / fan_in.sqrt()[:, None, None])
+        uniform = torch.empty(len(fan_in), inputs, FEATURES).uniform_(-1, 1)
+        self.weight = nn.Parameter(uniform / fan_in.sqrt()[:, None, None])
         self.norm = nn.BatchNorm1d(regions * FEATURES)
         self.dropout = nn.Dropout(dropout)
-        self.class_weight = nn.Parameter(_uniform(regions, FEATURES, classes) / FEATURES**0.5)
+        self.class_weight = nn.Parameter(torch.zeros(regions, FEATURES, classes))
         self.class_bias = nn.Parameter(torch.zeros(regions, classes))
 
     def forward(self, patch_outputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -45,7 +46,3 @@ class RegionLevel(nn.Module):
             summed = self.link_region.T @ links
             features = self.dropout(self.norm(summed.flatten(1)).relu()).view_as(summed)
             return features, torch.einsum("brf,rfc->brc", features, self.class_weight) + self.class_bias
-
-
-def _uniform(*shape: int) -> Tensor:
-    return torch.empty(shape).uniform_(-1, 1)

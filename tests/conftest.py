@@ -1,11 +1,10 @@
 import os
-import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from hfcn.pipeline.execution.pool import ONE_THREAD
-from tests.support import REAL_DATA, TINY, hfcn
+from tests.support import LANDMARKS, PLACE_MM, REAL_DATA, TINY, copy_study, edit_tsv, hfcn
 
 os.environ.update({name: value for name, value in ONE_THREAD.items() if name.startswith(("ITK", "ANTS"))})
 os.environ.pop("MLFLOW_TRACKING_URI", None)
@@ -36,5 +35,21 @@ def holdout_run(simulated_study):
 
 @pytest.fixture
 def study_copy(simulated_study, tmp_path):
-    shutil.copytree(simulated_study, tmp_path / "copy", ignore=shutil.ignore_patterns("runs", "cache"))
-    return tmp_path / "copy"
+    return copy_study(simulated_study, tmp_path / "copy")
+
+
+@pytest.fixture(scope="session")
+def focal_study(tmp_path_factory):
+    """Fourteen people each of NC and AD and seven each of sMCI and pMCI, who differ at one place, from two sites."""
+    study, place = tmp_path_factory.mktemp("focal") / "study", ",".join(map(str, PLACE_MM))
+    classes = "NC,AD,NC,AD,sMCI,pMCI"
+    hfcn("simulate", study, "--subjects", 42, "--preprocessed", "true", "--classes", classes, "--place", place)
+    sites = {"AD": "<script>alert(1)</script>"}
+    edit_tsv(study / "cohort.tsv", lambda table: table.assign(site=table["diagnosis"].map(sites).fillna("north")))
+    return study
+
+
+@pytest.fixture(scope="session")
+def landmark_run(focal_study):
+    hfcn("train", "--study", focal_study, "--name", "landmarks", *LANDMARKS)
+    return focal_study / "runs/landmarks"

@@ -1,6 +1,7 @@
 """What tests in several folders share."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -13,6 +14,9 @@ ROOT = Path(__file__).parents[1]
 REAL_DATA = Path(os.environ.get("HFCN_REAL_DATA", ROOT.parent / "shared/data")).resolve()
 HFCN = Path(sys.executable).with_name("hfcn")
 TINY = ["--config", ROOT / "tests/tiny.yaml"]
+LANDMARKS = ["--config", ROOT / "tests/landmarks.yaml"]
+PLACE_MM = (-56, -30, -2)
+"""Where the patients of `focal_study` have lost tissue: the left superior temporal sulcus."""
 
 
 def hfcn(*arguments, status=0):
@@ -40,6 +44,18 @@ def wait_until(condition, process):
         assert process.poll() is None, "the process ended first"
         assert time.monotonic() < deadline
         time.sleep(0.02)
+
+
+def copy_study(study, copy):
+    return shutil.copytree(study, copy, ignore=shutil.ignore_patterns("runs", "cache"))
+
+
+def with_random_classifiers(network):
+    """Classifiers start at 0, which would make every score alike."""
+    for name, weight in network.named_parameters():
+        if "class" in name:
+            weight.detach().uniform_(-0.2, 0.2)
+    return network
 
 
 def read_tsv(path):

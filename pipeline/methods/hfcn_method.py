@@ -15,6 +15,7 @@ from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.heat_network import HeatNetwork
 from hfcn.models.hfcn import HFCN
 from hfcn.models.loss import balancing_weights
+from hfcn.models.patch_network import PatchNetwork
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.table import AXES
@@ -131,6 +132,10 @@ class HFCNMethod(Method):
         return self.locations.query("level == 'patch' and kept")
 
     @property
+    def _all_networks(self) -> dict[str, PatchNetwork]:
+        return {**self.networks, **({"heat": self.heat} if self.heat else {})}
+
+    @property
     def _final(self) -> str:
         return "pruned" if self.model.pruning.enabled else "initial"
 
@@ -142,7 +147,7 @@ class HFCNMethod(Method):
         scan = self._scan(record)
         parts = {
             f"{name}/{level}": probabilities
-            for name, network in self.networks.items()
+            for name, network in self._all_networks.items()
             for level, probabilities in level_probabilities(network, scan).items()
         }
         centres_mm = centres_in_scan(self.networks[self._final], scan)
@@ -150,10 +155,8 @@ class HFCNMethod(Method):
         return Evidence(parts, self._kept_patches["patches"].tolist(), centres_mm, parts[f"{self._final}/patch"], heat)
 
     def save(self, folder: Path) -> None:
-        for name, network in self.networks.items():
+        for name, network in self._all_networks.items():
             save_weights(_weights(folder, name), network)
-        if self.heat:
-            save_weights(_weights(folder, "heat"), self.heat)
 
     def load(self, folder: Path) -> Self:
         self.networks = {self._final: self._read(folder, self._final)}

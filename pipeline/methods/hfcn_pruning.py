@@ -7,7 +7,7 @@ from hfcn.lightning_modules.patch_data import plain_batches
 from hfcn.lightning_modules.statistics import patch_outputs
 from hfcn.models.hfcn import HFCN
 from hfcn.models.loss import chance_loss, unit_losses
-from hfcn.models.pruning import links_to_keep, patch_effects, prune
+from hfcn.models.pruning import links_to_keep, patch_effects, prune, refitted_logits
 from hfcn.pipeline.locations.anatomy import anatomy
 from hfcn.pipeline.methods.hfcn_settings import Pruning
 from hfcn.pipeline.methods.hfcn_training import StageRunner
@@ -20,6 +20,8 @@ def judge_places(network: HFCN, stages: StageRunner, pruning: Pruning | None) ->
     outputs = [part.cpu() for part in patch_outputs(network, plain_batches(stages.train, network, 1))]
     logits = network.cpu().from_patch_level(*outputs)
     labels = torch.tensor([scan.label for scan in stages.train])
+    if stages.model.pruning.refit:
+        logits["patch"] = refitted_logits(outputs[0], labels, stages.class_weights)
     groups = {"patch": torch.eye(len(network.locations_mm), dtype=torch.bool)}
     if network.region is not None:
         groups["region"] = network.region.members

@@ -56,11 +56,13 @@ class Pruning:
         enabled: false keeps the whole network as the first stage leaves it.
         patches: The number of best patches.
         regions: The number of best regions.
+        refit: Take patch losses after fitting their shared classifier to convergence. false takes them as trained.
     """
 
     enabled: bool = True
     patches: int = 20
     regions: int = 10
+    refit: bool = True
 
     def __post_init__(self) -> None:
         require_range("--model.pruning.patches", self.patches, 1)

@@ -73,7 +73,8 @@ def _pruning(model: HFCNModel, locations: pd.DataFrame) -> str:
     if model.hierarchy:
         limits += f" and {model.pruning.regions} regions"
         left += " in " + _per_fold(locations, "kept and level == 'region'") + " regions"
-    return f"It was pruned to at most the {limits} with the lowest loss on the training people, which left {left}."
+    refit = " (for patches, with their shared classifier refitted to convergence)" if model.pruning.refit else ""
+    return f"It was pruned to the {limits} with the lowest loss on the training people{refit}, which left {left}."
 
 
 def _heat(model: HFCNModel) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
+from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patheffects import withStroke
@@ -18,6 +18,8 @@ _AXIAL, _CORONAL = 2, 1
 _SLICES = {_AXIAL: 4, _CORONAL: 2}
 _APART_MM = 14
 _OUTLINE = "#35e0ff"
+# Opacity is part of the colours, because an array of opacities is lost when matplotlib writes SVG.
+_WARM = LinearSegmentedColormap.from_list("warm", [(0.9, 0, 0, 0), (1, 0.25, 0, 0.6), (1, 0.9, 0, 0.75)])
 _INCHES_WIDE = 10
 
 
@@ -83,6 +85,4 @@ def show_slice(axes: Axes, image: np.ndarray) -> None:
 
 def overlay(axes: Axes, values: np.ndarray, top: float) -> AxesImage:
     """Lay colours over a slice, fading out towards 0 so that the anatomy shows."""
-    scale = Normalize(0, top if top > 0 else 1, clip=True)
-    opacity = 0.75 * np.minimum(1.6 * np.asarray(scale(values.T)), 1)
-    return axes.imshow(values.T, origin="lower", cmap="autumn", norm=scale, alpha=opacity, interpolation="none")
+    return axes.imshow(values.T, origin="lower", cmap=_WARM, vmin=0, vmax=top if top > 0 else 1, interpolation="none")

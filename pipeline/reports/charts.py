@@ -47,6 +47,7 @@ def confusion_chart(predictions: pd.DataFrame, classes: Sequence[str], title: st
 def levels_chart(levels: Mapping[str, Mapping[str, Any]]) -> Figure:
     """Draw each level's average metrics, before and after pruning (H-FCN Fig. 3)."""
     figure = Figure(figsize=(9, 2.9))
+    levels = {network: levels[network] for network in ("initial", "pruned") if network in levels}
     width = 0.8 / len(levels)
     for axes, metric in zip(figure.subplots(1, len(LEVEL_METRICS), sharey=True), LEVEL_METRICS, strict=True):
         for number, (network, by_level) in enumerate(levels.items()):

@@ -38,9 +38,9 @@ def baselines_table(summary: Mapping[str, Any], side: str) -> Table:
 
 def levels_table(levels: Mapping[str, Mapping[str, Any]]) -> Table:
     rows = [
-        [NETWORK_TITLES[network], level.capitalize(), *(estimate_text(metrics[name]) for name in LEVEL_METRICS)]
-        for network, by_level in levels.items()
-        for level, metrics in by_level.items()
+        [title, level.capitalize(), *(estimate_text(metrics[name]) for name in LEVEL_METRICS)]
+        for network, title in NETWORK_TITLES.items()
+        for level, metrics in levels.get(network, {}).items()
     ]
     return [["Network", "Level", *(METRIC_TITLES[name] for name in LEVEL_METRICS)], *rows]
 

@@ -12,7 +12,7 @@ METRIC_TITLES = {
 }
 SIDE_TITLES = {"test": "Test", "val": "Validation"}
 LEVEL_METRICS = ("accuracy", "sensitivity", "specificity", "auc")
-NETWORK_TITLES = {"initial": "Unpruned", "pruned": "Pruned"}
+NETWORK_TITLES = {"initial": "Unpruned", "pruned": "Pruned", "heat": "Heat maps"}
 
 
 def estimate_text(estimate: Mapping[str, Any]) -> str:

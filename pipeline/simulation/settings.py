@@ -9,10 +9,12 @@ import numpy as np
 
 from hfcn.pipeline.errors import InputError, require_range, unknown
 from hfcn.pipeline.io.template import colin27
+from hfcn.pipeline.simulation.focus import lost_ml
 
 ATROPHY = {"NC": 0.0, "sMCI": 0.3, "pMCI": 0.7, "AD": 1.0}
 """Each diagnosis's mean."""
 ATROPHY_SPREAD = 0.25
+_LEAST_LOSS_ML = 0.3
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ class Simulation:
         require_range("--seed", seed, 0)
         require_range("--voxel_mm", voxel_mm, 1, 3)
         diagnoses = [_diagnosis(name.strip()) for name in classes.split(",")]
-        return cls(seed, voxel_mm, diagnoses, [point for place in places for point in _points(place)])
+        return cls(
+            seed, voxel_mm, diagnoses, [_beside_fluid(point, place) for place in places for point in _points(place)]
+        )
 
 
 def _diagnosis(name: str) -> str:
@@ -60,6 +64,12 @@ def _points(place: str) -> list[list[float]]:
     if not template.holds(np.array([x, y, z])):
         raise InputError(f"--place {place} is outside the brain.")
     return [[x, y, z]]
+
+
+def _beside_fluid(point_mm: list[float], place: str) -> list[float]:
+    if lost_ml(point_mm) < _LEAST_LOSS_ML:
+        raise InputError(f"--place {place} has no sulcus or ventricle near it that could widen. Choose one that has.")
+    return point_mm
 
 
 def _middle(points_mm: np.ndarray) -> list[float]:

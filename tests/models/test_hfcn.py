@@ -6,12 +6,13 @@ from hfcn.models.hfcn import HFCN
 from hfcn.models.region_level import RegionLevel
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.locations.grid import grid_locations
+from tests.support import with_random_classifiers
 
 
 @pytest.fixture(scope="module")
 def network():
     torch.manual_seed(0)
-    return HFCN(*map(torch.from_numpy, grid_locations(colin27(), None)), classes=2).eval()
+    return with_random_classifiers(HFCN(*map(torch.from_numpy, grid_locations(colin27(), None)), classes=2)).eval()
 
 
 def test_layer_shapes_are_those_of_the_paper(network):
@@ -55,7 +56,7 @@ def test_a_patch_gets_the_same_score_at_any_location(network):
 
 def test_the_batched_regions_equal_separate_dense_layers():
     members = torch.tensor([[1, 1, 0, 1], [0, 1, 1, 0]], dtype=torch.bool)
-    level, inputs = RegionLevel(members, 2, dropout=0.5).eval(), torch.rand(3, 4, 66)
+    level, inputs = with_random_classifiers(RegionLevel(members, 2, dropout=0.5)).eval(), torch.rand(3, 4, 66)
     _, logits = level(inputs)
     for region, links in enumerate([slice(0, 3), slice(3, 5)]):
         dense = inputs[:, members[region]].flatten(1) @ level.weight[links].flatten(0, 1)

@@ -1,11 +1,13 @@
 from itertools import permutations
 
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hfcn.models.hfcn import HFCN
-from hfcn.models.pruning import links_to_keep, patch_effects, prune
+from hfcn.models.loss import unit_losses
+from hfcn.models.pruning import links_to_keep, patch_effects, prune, refitted_logits
+from tests.support import with_random_classifiers
 
 
 def matrix(regions, patches=8):
@@ -52,7 +54,7 @@ def small_network():
     torch.manual_seed(0)
     network = HFCN(torch.rand(5, 3), matrix([{0, 1, 2}, {1, 3}, {2, 3, 4}], 5), classes=2, width=0.125)
     network(torch.rand(4, 5, 1, 25, 25, 25))  # Gives each batch norm statistics of its own.
-    return network.eval().requires_grad_(False)
+    return with_random_classifiers(network).eval().requires_grad_(False)
 
 
 def test_the_pruned_network_equals_the_whole_one_with_its_cut_weights_at_zero():
@@ -71,3 +73,13 @@ def test_only_a_patch_that_differs_between_people_has_an_effect():
     features[:, 3] = torch.randn(6, 64) * 10
     effects = patch_effects(small_network(), features, torch.zeros(6, 5, 2))
     assert (effects > 1e-6).tolist() == [False, False, False, True, False]
+
+
+@given(st.integers(0, 39), st.sampled_from([-3, 3]), st.integers(2, 3))
+@settings(max_examples=12)
+def test_refitted_the_one_patch_that_holds_evidence_has_the_lowest_loss_whichever_way_it_points(patch, shift, classes):
+    torch.manual_seed(patch)
+    labels, weights = torch.arange(30) % classes, torch.ones(classes)
+    features = torch.rand(40, 64) + 0.1 * torch.randn(30, 40, 64)
+    features[:, patch, :4] += shift * (labels[:, None] - labels.float().mean())
+    assert unit_losses(refitted_logits(features, labels, weights), labels, weights).argmin() == patch

@@ -1,8 +1,12 @@
 import nibabel as nib
 import numpy as np
+import pytest
+from scipy.spatial.distance import cdist
 
+from hfcn.pipeline.cli.main import main
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.simulation.anatomy import random_anatomy
+from hfcn.pipeline.simulation.focus import head_with_atrophy
 from hfcn.pipeline.simulation.person import simulate_person
 from hfcn.pipeline.simulation.settings import Simulation
 from hfcn.transforms.points import displaced
@@ -36,3 +40,34 @@ def test_a_seed_repeats_a_head_and_another_does_not(tmp_path):
     a, b, c = (hash((tmp_path / f"{name}.nii").read_bytes()) for name in "abc")
     assert a == b != c
     assert b"simulated" in nib.load(tmp_path / "a.nii").header["descrip"].item()
+
+
+def test_one_person_has_more_atrophy_with_each_worse_diagnosis(tmp_path):
+    simulations = [Simulation.parse(0, 3, name, []) for name in ("ad", "NC", "pmci", "sMCI")]
+    rows = [simulate_person(simulation, 0, tmp_path / "head.nii") for simulation in simulations]
+    rows.sort(key=lambda row: row["ventricles_ml"])
+    assert [row["diagnosis"] for row in rows] == ["NC", "sMCI", "pMCI", "AD"]
+
+
+@pytest.mark.parametrize(("place", "sides"), [("-56,-30,-2", [-1]), ("hippocampus_r", [1]), ("Precuneus", [-1, 1])])
+def test_tissue_is_lost_at_the_chosen_place_and_nowhere_else(place, sides):
+    places_mm = Simulation.parse(0, 2, "NC,AD", [place]).places_mm
+    assert [np.sign(x) for x, _, _ in places_mm] == sides
+    loss = colin27().head.data - head_with_atrophy(places_mm, 1).data
+    assert loss.min() == 0 and loss.max() > 25
+    assert cdist(colin27().grid.points_mm()[loss > 3], places_mm).min(1).max() < 18
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--place -90,0,0", "outside the brain"),
+        ("--place 27,-15,33", "no sulcus or ventricle"),
+        ("--place 1,2", "x,y,z"),
+        ("--place Hipocampus_L", 'Did you mean "Hippocampus_L"'),
+        ("--classes NC,MCI", "NC, sMCI, pMCI, AD"),
+    ],
+)
+def test_what_cannot_be_simulated_is_refused(tmp_path, capsys, options, message):
+    assert main(["simulate", str(tmp_path / "out"), *options.split()]) == 2
+    assert message in capsys.readouterr().err and not (tmp_path / "out").exists()

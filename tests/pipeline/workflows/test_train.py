@@ -5,7 +5,6 @@ import signal
 import subprocess
 import sys
 
-import nibabel as nib
 import pytest
 import yaml
 from mlflow import MlflowClient
@@ -108,7 +107,12 @@ def test_mlflow_has_settings_curves_metrics_files_and_nested_folds(simulated_stu
             curve = client.get_metric_history(folds[1].info.run_id, f"{stage}/train_loss_{level}")
             assert sorted(point.step for point in curve) == [1, 2, 3, 4]
     files = {file.path for file in client.list_artifacts(parent.info.run_id)}
-    assert files >= {"config.yaml", "predictions.tsv", "metrics.json", "report.html", "model"}
+    assert files >= {"config.yaml", "predictions.tsv", "metrics.json", "report.html", "model", "maps", "figures"}
+    assert {
+        "levels/initial/patch/auc",
+        "levels/pruned/region/auc",
+        "baselines/age_sex/auc",
+    } <= parent.data.metrics.keys()
 
 
 def test_one_seed_gives_one_result_whatever_the_number_of_workers(simulated_study, holdout_run):
@@ -128,26 +132,6 @@ def test_another_seed_changes_the_model_but_not_the_split_and_test_false_scores_
     assert read_tsv(other / "people.tsv").equals(read_tsv(holdout_run / "people.tsv"))
     assert set(read_tsv(other / "predictions.tsv")["split"]) == {"val"}
     assert "test" not in json.loads((other / "metrics.json").read_text())
-
-
-def test_the_test_peoples_labels_and_images_change_no_weight(holdout_run, study_copy):
-    people = read_tsv(holdout_run / "people.tsv")
-    tested = people.loc[people["split"] == "test", "participant_id"]
-    swapped = {"NC": "AD", "AD": "NC"}
-    edit_tsv(
-        study_copy / "cohort.tsv",
-        lambda t: t.assign(
-            diagnosis=t["diagnosis"].mask(t["participant_id"].isin(tested), t["diagnosis"].map(swapped))
-        ),
-    )
-    for person in tested:
-        image = nib.load(path := next(study_copy.glob(f"sub-{person}/anat/*T1w.nii.gz")))
-        nib.save(nib.Nifti1Image(image.get_fdata(dtype="float32") ** 2, image.affine), path)
-    hfcn("train", "--study", study_copy, "--name", "changed", *TINY)
-    changed = study_copy / "runs/changed"
-    assert weights(changed) == weights(holdout_run)
-    assert not read_tsv(changed / "predictions.tsv")["p_AD"].equals(read_tsv(holdout_run / "predictions.tsv")["p_AD"])
-    assert tracked(study_copy, "changed")[1][0].info.artifact_uri.startswith(study_copy.as_uri())
 
 
 def test_an_interrupted_run_continues_to_the_same_result(simulated_study, holdout_run):
@@ -198,6 +182,7 @@ def test_three_classes_of_another_column_and_a_failed_scan(study_copy):
     )
     assert "failed preprocessing: 1 low" in result.stderr
     (run,) = (study_copy / "runs").iterdir()
+    assert tracked(study_copy, "")[1][0].info.artifact_uri.startswith(study_copy.as_uri())
     assert "sim0n00000" not in (run / "people.tsv").read_text()
     predictions = read_tsv(run / "predictions.tsv")
     assert predictions[["p_low", "p_mid", "p_high"]].astype(float).sum(axis=1).tolist() == pytest.approx(

@@ -1,0 +1,36 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from hfcn.pipeline.io.template import colin27
+from hfcn.pipeline.locations.maps import folds_kept, place_maps
+
+LOCATIONS = pd.DataFrame(
+    [
+        (0, "patch", -30, -20, 20, True, 0.8, "0"),
+        (0, "patch", 30, -20, 20, False, 0.1, "1"),
+        (0, "region", 0, -20, 20, True, 0.6, "0 1"),
+        (1, "patch", 30, -20, 20, True, 0.3, "0"),
+        (1, "patch", -38, -20, 20, True, 0.4, "1"),
+        (1, "patch", -25, 0, 20, False, 0.5, "2"),
+        (1, "region", -4, -20, 20, True, 0.2, "0 1"),
+        (1, "region", -25, 0, 20, False, 0.9, "2"),
+    ],
+    columns=["fold", "level", "x", "y", "z", "kept", "importance", "patches"],
+).assign(size_mm=25)
+
+
+def test_a_place_counts_as_kept_in_each_fold_that_kept_one_covering_it():
+    assert folds_kept(LOCATIONS).tolist() == [2, 1, 2, 1, 2, 0, 2, 0]
+
+
+def test_maps_are_means_over_the_folds_with_left_on_the_left():
+    # On the left in both folds, in the first only, where two patches overlap; on the right; between the patches.
+    points_mm = np.array([[-34.0, -24, 20], [-20, -24, 20], [-30, -10, 20], [30, -20, 20], [14, -20, 20]])
+    found = {name: image.sample(points_mm).tolist() for name, image in place_maps(LOCATIONS, colin27()).items()}
+    assert found == {
+        "patch_importance": pytest.approx([0.6, 0.4, 0.65, 0.2, 0]),
+        "patch_kept": [1, 0.5, 1, 0.5, 0],
+        "region_importance": pytest.approx([0.4, 0.3, 0.75, 0.4, 0]),
+        "region_kept": [1, 0.5, 1, 0.5, 0],
+    }
