@@ -25,11 +25,10 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
-# So few people cannot rank single patches, so the demo lets more of them stay than the paper does.
 demo: $(INSTALLED)
 	$(BIN)/hfcn simulate "$$DEMO/heads" --subjects 24 --voxel_mm 2
 	@$(MAKE) --no-print-directory preprocess DATA="$$DEMO/heads" STUDY="$$DEMO/study" ARGS='--registration.spacing_mm 4'
-	@$(MAKE) --no-print-directory train STUDY="$$DEMO/study" CONFIG='nhfcn cpu' ARGS='--model.pruning.patches 60'
+	@$(MAKE) --no-print-directory train STUDY="$$DEMO/study" CONFIG='whfcn cpu' ARGS=
 	@echo "Alignments: $$DEMO/study/qc.html"
 	@echo "Curves in MLflow: make ui STUDY=$$DEMO/study"
 
