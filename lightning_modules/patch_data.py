@@ -68,11 +68,16 @@ class EpochBatches(Sampler[list[tuple[int, int]]]):
 
 def plain_batches(scans: Sequence[Scan], network: PatchNetwork, batch_size: int) -> DataLoader:
     """Give the unaugmented stacks that a network takes, in order, in batches of nearly equal size."""
-    parts = np.array_split(np.arange(len(scans)), math.ceil(len(scans) / batch_size)) if scans else []
+    parts = np.array_split(np.arange(len(scans)), _batch_count(len(scans), batch_size)) if scans else []
     batches = [[(int(index), 0) for index in part] for part in parts]
     stacks = PatchStacks(scans, network.locations_mm, plain_stack(network.patch_size))
     # With its own generator a loader leaves alone the global one, which drives dropout.
     return DataLoader(stacks, batch_sampler=batches, generator=torch.Generator())
+
+
+def _batch_count(people: int, batch_size: int) -> int:
+    """Unless asked to, leave nobody alone in a batch: with one patch, batch norm would have one value."""
+    return people if batch_size == 1 else min(math.ceil(people / batch_size), max(people // 2, 1))
 
 
 def balanced_sample(scans: Sequence[Scan], most: int, batch_size: int, seed: int) -> list[Scan]:
@@ -80,7 +85,7 @@ def balanced_sample(scans: Sequence[Scan], most: int, batch_size: int, seed: int
     by_class = sorted(scans, key=lambda scan: (scan.label, derive_seed(seed, scan.name)))
     count = min(most, len(by_class))
     sample = [by_class[index] for index in np.linspace(0, len(by_class) - 1, count).round().astype(int)]
-    batches = math.ceil(count / batch_size)
+    batches = _batch_count(count, batch_size)
     return [scan for start in range(batches) for scan in sample[start::batches]]
 
 

@@ -35,11 +35,10 @@ class HeatNetwork(PatchNetwork):
     def __init__(self, locations_mm: Tensor, classes: int, *, patch_size: int, width: float) -> None:
         super().__init__(locations_mm, classes, patch_size, HeatLevel(classes, patch_size=patch_size, width=width))
 
-    def heat(self, patches: Tensor) -> Tensor:
-        """Map one person's patches `(P, 1, S, S, S)` to each voxel's evidence, `(P, S, S, S)`, in eval mode.
+    def class_maps(self, patches: Tensor) -> Tensor:
+        """Map one person's patches `(P, 1, S, S, S)` to each voxel's logits, `(P, C, S, S, S)`, in eval mode.
 
-        A patch's mean is its log-odds of the last class against the first.
+        Their mean over a patch is the patch's logits.
         """
-        contrast = self.patch.classifier.weight[-1] - self.patch.classifier.weight[0]
         maps = (self.patch.convolutions.layers(patch) for patch in patches.split(1))
-        return torch.cat([torch.einsum("pfxyz,f->pxyz", features, contrast) for features in maps])
+        return torch.cat([torch.einsum("pfxyz,cf->pcxyz", features, self.patch.classifier.weight) for features in maps])

@@ -10,12 +10,14 @@ from hfcn.pipeline.study.scan_files import bids_name
 
 
 def public_id(participant_id: str) -> str | None:
-    """Recognise an ADNI or OASIS id in any spelling, even with a visit after it. Only these hold across studies."""
+    """Recognise the ids that hold across studies: the simulator's, and ADNI's or OASIS's in any spelling."""
     text = participant_id.casefold().removeprefix("sub-")
     if adni := re.match(r"(?:adni)?[ _-]?\d{3}[ _-]?s[ _-]?(\d{4,5})(?!\d)", text):
         return f"ADNI {int(adni[1])}"
     if oasis := re.match(r"oas(?:is)?[ _-]?([1-4])[ _-]?(\d{4})(?!\d)", text):
         return f"OASIS-{oasis[1]} {int(oasis[2])}"
+    if simulated := re.fullmatch(r"sim(\d+)n(\d{5})", text):  # One seed and number are one anatomy, in any class.
+        return f"simulated {int(simulated[1])} {int(simulated[2])}"
     return None
 
 

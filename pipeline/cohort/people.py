@@ -58,5 +58,10 @@ def select_people(study: Study, target: str, classes: Classes, *, every_class: b
     return Selection(used, target, notes)
 
 
+def once_each(people: pd.DataFrame, side: str) -> pd.DataFrame:
+    """Give the rows of one side. Someone whom a user's split puts there in several folds counts in the first."""
+    return people[people["split"] == side].drop_duplicates("participant_id")
+
+
 def _counted(labels: pd.Series) -> str:
     return ", ".join(f"{count} {label or 'unlabelled'}" for label, count in labels.value_counts().items())

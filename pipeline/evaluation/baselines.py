@@ -8,6 +8,7 @@ import pandas as pd
 from sklearn.linear_model import LogisticRegression
 
 from hfcn.pipeline.cohort.demographics import demographics
+from hfcn.pipeline.cohort.people import once_each
 from hfcn.pipeline.evaluation.metrics import as_json, estimate_metrics
 
 BASELINES = {"age_sex": ["age", "sex"], "site": ["site"]}
@@ -19,7 +20,7 @@ def score_baselines(people: pd.DataFrame, classes: Sequence[str], side: str) -> 
     A baseline uses those of its columns in which people differ, and is left out if there is none.
     """
     table = demographics(people).assign(label=people["diagnosis"].map(classes.index))
-    scored = people[people["split"] == side].drop_duplicates("participant_id")
+    scored = once_each(people, side)
     baselines = {}
     for name, wanted in BASELINES.items():
         columns = [column for column in wanted if table[column].replace("", np.nan).nunique() > 1]

@@ -74,8 +74,8 @@ class Template:
         return Grid.spanning(low - margin_mm, high + margin_mm, spacing_mm)
 
     def holds(self, point_mm: np.ndarray, tolerance_mm: int = 5) -> bool:
-        """Tell whether a point is in the brain, or about as near to it as the fluid in a sulcus is."""
-        return bool(self.mask.sample(Grid.cube(point_mm, 2 * tolerance_mm + 1).points_mm()).any())
+        """Tell whether a point is in the cerebrum, or about as near to it as the fluid in a sulcus is."""
+        return bool(self.cerebrum.sample(Grid.cube(point_mm, 2 * tolerance_mm + 1).points_mm()).any())
 
 
 class Colin27(Template):

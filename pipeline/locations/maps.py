@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.spatial.distance import cdist
 
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
@@ -10,13 +9,17 @@ from hfcn.pipeline.locations.table import AXES
 from hfcn.transforms.patches import patch_boxes
 
 
-def folds_kept(locations: pd.DataFrame) -> pd.Series:
-    """Count, for each row, the folds that kept a place of its level within half a patch of it along every axis."""
-    counts = pd.Series(0, index=locations.index)
-    for (level, _), kept in locations[locations["kept"]].groupby(["level", "fold"]):
-        rows = locations[locations["level"] == level]
-        counts[rows.index] += cdist(rows[AXES], kept[AXES], "chebyshev").min(1) < rows["size_mm"] / 2
-    return counts
+def same_places(place: pd.Series, kept: pd.DataFrame) -> pd.DataFrame:
+    """Find what each other fold kept of this place: its nearest of the level, if within half a patch on every axis."""
+    others = kept[(kept["level"] == place["level"]) & (kept["fold"] != place["fold"])]
+    apart_mm = (others[AXES] - place[AXES].astype(float)).abs().max(axis=1)
+    return others.loc[apart_mm[apart_mm < place["size_mm"] / 2].sort_values().index].drop_duplicates("fold")
+
+
+def folds_kept(locations: pd.DataFrame) -> list[int]:
+    """Count, for each row, the folds that kept its place."""
+    kept = locations[locations["kept"]]
+    return [place["kept"] + len(same_places(place, kept)) for _, place in locations.iterrows()]
 
 
 def place_maps(locations: pd.DataFrame, template: Template) -> dict[str, Volume]:

@@ -36,7 +36,8 @@ def read_coordinates(path: Path, template: Template) -> pd.DataFrame:
                 f"{axis} {low:g} to {high:g}" for axis, (low, high) in zip(AXES, template.extent_mm.T, strict=True)
             )
             raise InputError(
-                f"{path}, row {row}: ({', '.join(f'{mm:g}' for mm in point_mm)}) is outside the brain. "
+                f"{path}, row {row}: ({', '.join(f'{mm:g}' for mm in point_mm)}) is outside the brain, or in the "
+                "cerebellum, which is removed from patches. "
                 f"Give RAS millimetres in the study's template, not voxels; its brain spans {spans}."
             )
     return points

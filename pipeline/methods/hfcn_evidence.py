@@ -24,17 +24,22 @@ def centres_in_scan(network: PatchNetwork, scan: Scan) -> np.ndarray:
 
 
 @torch.no_grad()
-def heat_map(network: HeatNetwork, scan: Scan) -> Volume:
-    """Lay the patches' heat back into the aligned scan: the mean where they overlap, and 0 outside the brain."""
+def heat_map(network: HeatNetwork, scan: Scan) -> tuple[Volume, np.ndarray]:
+    """Lay the patches' heat back into the aligned scan: the mean where they overlap, and 0 outside the brain.
+
+    Returns:
+        The log-odds of the last class against the first, and the patches' class probabilities, `(P, C)`.
+    """
     prepared = scan.load()
     image, affine = prepared["image"], np.array(prepared["image_affine"])
-    heats = network.cpu().eval().heat(_stack(network, scan)[0]).numpy()
+    maps = network.cpu().eval().class_maps(_stack(network, scan)[0])
+    heats = (maps[:, -1] - maps[:, 0]).numpy()
     total, count = np.zeros(image.shape, dtype=np.float32), np.zeros(image.shape, dtype=np.uint16)
     boxes = patch_boxes(centres_in_scan(network, scan), network.patch_size, image.shape, affine)
     for heat, (in_image, in_patch) in zip(heats, boxes, strict=True):
         total[in_image] += heat[in_patch] * (image[in_image] > 0)
         count[in_image] += 1
-    return Volume(total / np.maximum(count, 1), affine)
+    return Volume(total / np.maximum(count, 1), affine), maps.mean((2, 3, 4)).double().softmax(-1).numpy()
 
 
 def _stack(network: PatchNetwork, scan: Scan) -> torch.Tensor:

@@ -15,7 +15,6 @@ from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.heat_network import HeatNetwork
 from hfcn.models.hfcn import HFCN
 from hfcn.models.loss import balancing_weights
-from hfcn.models.patch_network import PatchNetwork
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.table import AXES
@@ -112,6 +111,7 @@ class HFCNMethod(Method):
 
     def _first_network(self, train: Sequence[Example], context: Context) -> tuple[str, HFCN]:
         if context.start.model is not None:
+            context.journal.note("The model brings its own patches and regions, so no setting for them is used.")
             return self.model.transferred, self._read(Path(context.start.model), self.model.transferred)
         centres_mm, members = map(torch.from_numpy, self.propose(train, context))
         torch.manual_seed(context.seed)
@@ -132,10 +132,6 @@ class HFCNMethod(Method):
         return self.locations.query("level == 'patch' and kept")
 
     @property
-    def _all_networks(self) -> dict[str, PatchNetwork]:
-        return {**self.networks, **({"heat": self.heat} if self.heat else {})}
-
-    @property
     def _final(self) -> str:
         return "pruned" if self.model.pruning.enabled else "initial"
 
@@ -147,16 +143,20 @@ class HFCNMethod(Method):
         scan = self._scan(record)
         parts = {
             f"{name}/{level}": probabilities
-            for name, network in self._all_networks.items()
+            for name, network in self.networks.items()
             for level, probabilities in level_probabilities(network, scan).items()
         }
         centres_mm = centres_in_scan(self.networks[self._final], scan)
-        heat = heat_map(self.heat, scan) if self.heat else None
+        heat = None
+        if self.heat:
+            heat, parts["heat/patch"] = heat_map(self.heat, scan)
         return Evidence(parts, self._kept_patches["patches"].tolist(), centres_mm, parts[f"{self._final}/patch"], heat)
 
     def save(self, folder: Path) -> None:
-        for name, network in self._all_networks.items():
+        for name, network in self.networks.items():
             save_weights(_weights(folder, name), network)
+        if self.heat:
+            save_weights(_weights(folder, "heat"), self.heat)
 
     def load(self, folder: Path) -> Self:
         self.networks = {self._final: self._read(folder, self._final)}

@@ -8,14 +8,25 @@ from hfcn.lightning_modules.statistics import patch_outputs
 from hfcn.models.hfcn import HFCN
 from hfcn.models.loss import chance_loss, unit_losses
 from hfcn.models.pruning import links_to_keep, patch_effects, prune, refitted_logits
+from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.locations.anatomy import anatomy
+from hfcn.pipeline.locations.table import read_locations
 from hfcn.pipeline.methods.hfcn_settings import Pruning
 from hfcn.pipeline.methods.hfcn_training import StageRunner
 
 
-@torch.no_grad()
 def judge_places(network: HFCN, stages: StageRunner, pruning: Pruning | None) -> pd.DataFrame:
-    """Give a row of `locations.tsv` for each patch and region. Without `pruning` all are kept."""
+    """Give a row of `locations.tsv` for each patch and region. Without `pruning` all are kept.
+
+    The verdict is stored: on another device a near tie could go the other way, under stages that are already trained.
+    """
+    if not (verdict := stages.context.folder / "places.tsv").exists():
+        write_table(verdict, _judge(network, stages, pruning))
+    return read_locations(verdict)
+
+
+@torch.no_grad()
+def _judge(network: HFCN, stages: StageRunner, pruning: Pruning | None) -> pd.DataFrame:
     network.to(stages.device).eval()
     outputs = [part.cpu() for part in patch_outputs(network, plain_batches(stages.train, network, 1))]
     logits = network.cpu().from_patch_level(*outputs)
@@ -32,14 +43,16 @@ def judge_places(network: HFCN, stages: StageRunner, pruning: Pruning | None) ->
     rows = []
     for level, members in groups.items():
         for number, (group, loss) in enumerate(zip(members, losses[level].tolist(), strict=True)):
-            centres_mm = network.locations_mm[group].numpy()
+            stays = bool(kept[level][number])
+            centres_mm = network.locations_mm[group & kept["patch"] if stays else group].numpy()
             rows.append(
                 {
+                    "fold": stages.context.fold,
                     "level": level,
                     **dict(zip("xyz", centres_mm.mean(0), strict=True)),
                     "anatomy": anatomy(stages.context.template, centres_mm, network.patch_size),
                     "loss": loss,
-                    "kept": bool(kept[level][number]),
+                    "kept": stays,
                     "importance": max(1 - loss / chance, 0),
                     "effect": effects[number] if level == "patch" else None,
                     "size_mm": network.patch_size,

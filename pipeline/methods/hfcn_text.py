@@ -13,8 +13,7 @@ _STAGE_NAMES = {
     "joint": "all levels of the pruned network together",
     "heat": "the heat-map network",
 }
-_SHORTENING = ("max_steps", "max_time", "limit_train_batches", "min_epochs", "min_steps", "accumulate_grad_batches")
-_TRAINER_DEFAULTS = {"max_steps": -1, "accumulate_grad_batches": 1}
+_SHORTENING = ("max_steps", "max_time", "limit_train_batches", "limit_val_batches", "callbacks")
 
 
 def describe_hfcn(model: HFCNModel, data: PatchSettings, fitted: Fitted, own_locations: str) -> str:
@@ -24,7 +23,8 @@ def describe_hfcn(model: HFCNModel, data: PatchSettings, fitted: Fitted, own_loc
         network = "pruned" if from_pruned else "whole"
         source = f"Each fold took its locations and weights from the {network} network of an earlier run."
     elif fitted.start.locations_mm is not None:
-        source = "Locations were given in advance."
+        given = "taken from an earlier run, fold by fold" if fitted.start.from_run else "given in a table"
+        source = f"Locations were {given}."
     else:
         source = own_locations
     sentences = [
@@ -32,27 +32,28 @@ def describe_hfcn(model: HFCNModel, data: PatchSettings, fitted: Fitted, own_loc
         _patches(model, fitted, fitted.locations),
         _network(model, fitted.locations),
         "" if from_pruned else _pruning(model, fitted.locations),
-        _heat(model) if model.heat_maps else "",
+        _heat(model, fitted.locations) if model.heat_maps else "",
         _training(model, data, fitted, from_pruned),
     ]
     return " ".join(filter(None, sentences))
 
 
-def _span(counts: pd.Series) -> str:
-    return str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
+def _counted(counts: pd.Series, noun: str) -> str:
+    span = str(counts.min()) if counts.nunique() == 1 else f"{counts.min()} to {counts.max()}"
+    return f"{span} {noun}" + ("" if span == "1" else "es" if noun.endswith("patch") else "s")
 
 
-def _per_fold(locations: pd.DataFrame, condition: str) -> str:
-    return _span(locations.query(condition).groupby("fold").size())
+def _per_fold(locations: pd.DataFrame, level: str) -> pd.Series:
+    return locations[locations["level"] == level].groupby("fold").size()
 
 
 def _patches(model: HFCNModel, fitted: Fitted, locations: pd.DataFrame) -> str:
-    count = _per_fold(locations, "level == 'patch'")
-    where = "carried to each person" if model.correspondence else "at the same coordinates in everyone"
+    count = _counted(_per_fold(locations, "patch"), "location")
+    where = "at the corresponding points" if model.correspondence else "at the same coordinates"
     cerebellum = "with the cerebellum removed and " if fitted.template.label_names else ""
     return (
-        f"At {count} locations, {where}, patches of {model.patch_size}³ voxels were cut from the affinely aligned "
-        f"scan, {cerebellum}with intensities divided by their 90th percentile."
+        f"For {count}, patches of {model.patch_size}³ voxels were cut {where} of each affinely aligned scan, "
+        f"{cerebellum}with intensities divided by their 90th percentile."
     )
 
 
@@ -61,27 +62,26 @@ def _network(model: HFCNModel, locations: pd.DataFrame) -> str:
     network = f"They were classified by a hierarchical fully convolutional network [@hfcn]{width}"
     if not model.hierarchy:
         return f"{network}, without its region level."
-    regions = locations.query("level == 'region'")
-    sizes = _span(regions["patches"].str.split().str.len())
-    return f"{network}, in {_span(regions.groupby('fold').size())} regions of {sizes} neighbouring patches."
+    sizes = _counted(locations.query("level == 'region'")["patches"].str.split().str.len(), "neighbouring patch")
+    return f"{network}, in {_counted(_per_fold(locations, 'region'), 'region')} of {sizes}."
 
 
 def _pruning(model: HFCNModel, locations: pd.DataFrame) -> str:
     if not model.pruning.enabled:
         return "The network was not pruned."
-    limits, left = f"{model.pruning.patches} patches", _per_fold(locations, "kept and level == 'patch'") + " patches"
+    kept = locations[locations["kept"]]
+    limits, left = f"{model.pruning.patches} patches", _counted(_per_fold(kept, "patch"), "patch")
     if model.hierarchy:
         limits += f" and {model.pruning.regions} regions"
-        left += " in " + _per_fold(locations, "kept and level == 'region'") + " regions"
+        left += f" in {_counted(_per_fold(kept, 'region'), 'region')}"
     refit = " (for patches, with their shared classifier refitted to convergence)" if model.pruning.refit else ""
     return f"It was pruned to the {limits} with the lowest loss on the training people{refit}, which left {left}."
 
 
-def _heat(model: HFCNModel) -> str:
-    patches = "kept patches" if model.pruning.enabled else f"best {model.pruning.patches} patches"
-    return (
-        f"Voxel heat maps are the class activation maps [@cam] of a second network, without pooling, on the {patches}."
-    )
+def _heat(model: HFCNModel, locations: pd.DataFrame) -> str:
+    all_kept = _per_fold(locations[locations["kept"]], "patch").max() <= model.pruning.patches
+    patches = "kept patches" if all_kept else f"best {model.pruning.patches} patches"
+    return f"Voxel heat maps are class activation maps [@cam] of a second network, without pooling, on the {patches}."
 
 
 def _training(model: HFCNModel, data: PatchSettings, fitted: Fitted, from_pruned: bool) -> str:
@@ -98,15 +98,12 @@ def _training(model: HFCNModel, data: PatchSettings, fitted: Fitted, from_pruned
             stages.append(f"{title} ({fitted.trainer.get('max_epochs') or stage.epochs}{rate})")
     if not stages:
         return "The network was not trained further."
-    changed = [
-        f"{name} {value}"
-        for name in _SHORTENING
-        if (value := fitted.trainer.get(name)) not in (None, _TRAINER_DEFAULTS.get(name))
-    ]
-    choice = {0.0: "its last epoch", 1.0: "the epoch with the lowest validation loss"}.get(
-        fitted.choosing_folds,
-        "the epoch with the lowest validation loss where a fold had enough validation people, else its last",
-    )
+    changed = [f"{name} {value}" for name in _SHORTENING if (value := fitted.trainer.get(name)) not in (None, -1)]
+    choice = "the epoch with the lowest validation loss"
+    if not fitted.choosing_folds or fitted.trainer.get("limit_val_batches") == 0:
+        choice = "its last epoch"
+    elif fitted.choosing_folds < 1:
+        choice += " where a fold had enough validation people, else its last"
     weights = f"{model.patch_loss_weight:g}:" + (f"{model.region_loss_weight:g}:" if model.hierarchy else "") + "1"
     return (
         f"Training minimised the {'class-weighted ' if model.class_weights else ''}cross-entropy (levels weighted "

@@ -47,11 +47,13 @@ class Start:
         model: The folder of the model to go on from, as `save` wrote it.
         settings: That model's `--model.*`.
         locations_mm: Template points to use in place of the method's own, best first.
+        from_run: They come from a run, not from a table.
     """
 
     model: str | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     locations_mm: list[list[float]] | None = None
+    from_run: bool = False
 
 
 @dataclass(frozen=True)

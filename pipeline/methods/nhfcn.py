@@ -43,11 +43,10 @@ class NHFCN(HFCNMethod):
     model: GridModel
 
     def propose(self, train: Sequence[Example], context: Context) -> tuple[np.ndarray, np.ndarray]:
-        if (given := context.start.locations_mm) is not None:
+        centres_mm, blocks = grid_locations(context.template, self.model.grid)
+        if (given := context.start.locations_mm) is not None and given != centres_mm.tolist():
             centres_mm, blocks = np.array(given), None
-        else:
-            centres_mm, blocks = grid_locations(context.template, self.model.grid)
-            context.journal.note(describe_coverage(context.template, centres_mm, self.model.patch_size))
+        context.journal.note(describe_coverage(context.template, centres_mm, self.model.patch_size))
         if blocks is None or self.model.region_size:
             return centres_mm, nearest_regions(centres_mm, self.model.region_size or _BLOCK)
         return centres_mm, blocks

@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from jsonargparse import ArgumentParser
@@ -75,6 +76,13 @@ class TrainSettings:
 
     def to_dict(self) -> dict[str, Any]:
         return json.loads(json.dumps(asdict(self), default=os.fspath))
+
+    def identifying(self) -> dict[str, Any]:
+        """Give the settings with the last part of each path only, so that a moved study's runs stay the same runs."""
+        settings = self.to_dict()
+        return settings | {
+            name: Path(settings[name]).name for name in ("init_from", "locations_from") if settings[name]
+        }
 
 
 def _from_dict(kind: type, values: Mapping[str, Any]) -> Any:

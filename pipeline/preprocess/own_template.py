@@ -14,6 +14,7 @@ from hfcn.pipeline.preprocess.quality import BRAIN_ML
 from hfcn.pipeline.study.layout import Study
 
 _SMALLEST_ML = 50
+_FAINT, _MOST_FAINT = 0.05, 0.2  # As shares of white matter's brightness, and of the voxels above 0.
 _LONGEST_SIDE_MM = 400
 
 
@@ -32,6 +33,8 @@ def read_template(path: Path) -> Volume:
             f"--template {path} has {image.volume_ml:.0f} mL above 0. A template is a skull-stripped brain or part of "
             f"one, with 0 around it: {_SMALLEST_ML} to {BRAIN_ML[1]} mL, in an image up to {_LONGEST_SIDE_MM} mm long."
         )
+    if np.mean(image.data[image.data > 0] < _FAINT * np.percentile(image.data[image.data > 0], 90)) > _MOST_FAINT:
+        raise InputError(f"--template {path} has a faint background around the brain. Set that to 0.")
     if np.allclose(image.affine[:3, :3], np.eye(3), atol=1e-4):
         return image
     grid = Grid.spanning(corners.min(0), corners.max(0), 1)

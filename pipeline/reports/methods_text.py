@@ -54,7 +54,7 @@ def _evaluation(people: pd.DataFrame, *, tested: bool) -> str:
         train, val, test = (sides.get(side, 0) for side in ("train", "val", "test"))
         split = f"People were split into {train} for training, {val} for validation and {test} for testing"
     return (
-        f"{split}{'' if tested else '; only validation people were scored'}. Each person was given the likeliest "
+        f"{split}{'' if tested else '; the test people were not scored'}. Each person was given the likeliest "
         f"class. The {'approximate ' if folds > 1 else ''}95% intervals are Wilson's for proportions and Newcombe's "
         "for the area under the ROC curve."
     )

@@ -58,6 +58,7 @@ def write_run_report(results: RunResults) -> None:
         side=SIDE_TITLES[results.side].lower(),
         folds=len(results.events),
         has_atlas=bool(results.study.template.label_names),
+        transferred=list(summary["levels"].keys() - {"heat"}) == ["pruned"],
         has_heat=results.run.heat_maps.exists(),
         metrics=tables.metrics_table(summary),
         baselines=tables.baselines_table(summary, results.side) if results.side in summary else None,

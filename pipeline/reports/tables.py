@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from hfcn.pipeline.cohort.demographics import demographics
+from hfcn.pipeline.locations.maps import same_places
 from hfcn.pipeline.locations.table import AXES
 from hfcn.pipeline.reports.wording import LEVEL_METRICS, METRIC_TITLES, NETWORK_TITLES, SIDE_TITLES, estimate_text
 
@@ -82,11 +83,11 @@ def places_table(locations: pd.DataFrame, level: str) -> Table:
     rows: Table = []
     while len(left) and len(rows) < _PLACES_LISTED:
         best = left.iloc[0]
-        same = (left[AXES] - best[AXES].astype(float)).abs().max(axis=1) < best["size_mm"] / 2
+        same = [best.name, *same_places(best, kept).index]
         folds = f"{best['folds_kept']} of {locations['fold'].nunique()}"
-        means = left.loc[same, ["importance", "effect"]].mean().dropna()
+        means = kept.loc[same, ["importance", "effect"]].mean().dropna()
         centre = ", ".join(f"{mm:.0f}" for mm in best[AXES])
         rows.append([centre, best["anatomy"], folds, *(f"{mean:.3f}" for mean in means)])
-        left = left[~same]
+        left = left.drop(same, errors="ignore")
     header = ["Centre (RAS mm)", "Anatomy (AAL)", "Kept in folds", "Importance"]
     return [[*header, "Effect"] if level == "patch" else header, *rows]

@@ -62,7 +62,7 @@ def _points(place: str) -> list[list[float]]:
     except ValueError:
         raise InputError(f'--place takes x,y,z in template millimetres, or an AAL name, not "{place}".') from None
     if not template.holds(np.array([x, y, z])):
-        raise InputError(f"--place {place} is outside the brain.")
+        raise InputError(f"--place {place} is outside the brain, or in the cerebellum.")
     return [[x, y, z]]
 
 

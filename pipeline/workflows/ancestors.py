@@ -72,10 +72,10 @@ def inherit(study: Study, settings: TrainSettings, people: pd.DataFrame) -> Inhe
     if settings.init_from:
         _require_same_kind(TrainSettings(**description["settings"]), settings)
         model = description["settings"]["model"]
-        starts = {fold: Start(str(ancestor.fold_model(theirs[fold])), model) for fold in folds}
+        starts = {fold: Start(str(ancestor.fold_model(theirs[fold])), model, from_run=True) for fold in folds}
     else:
         patches = read_locations(ancestor.locations).query("level == 'patch'")
-        starts = {fold: _at(patches[patches["fold"] == theirs[fold]]) for fold in folds}
+        starts = {fold: _at(patches[patches["fold"] == theirs[fold]], from_run=True) for fold in folds}
     taken = "Weights and locations" if settings.init_from else "Locations"
     simulated = ", which was trained on simulated scans" if description["simulated"] else ""
     return Inheritance(starts, seen, [f"{taken} come from the run {ancestor.root.name}{simulated}."])
@@ -96,11 +96,13 @@ def _from_table(path: Path, study: Study, folds: list[int]) -> Inheritance:
     points = points if "fold" in points else points.assign(fold=0)
     theirs = _matching_folds(folds, sorted(set(points["fold"])), path)
     note = f"Locations come from {path.name}. If they were chosen on any of the test people, the scores are too high."
-    return Inheritance({fold: _at(points[points["fold"] == theirs[fold]]) for fold in folds}, notes=[note])
+    return Inheritance(
+        {fold: _at(points[points["fold"] == theirs[fold]], from_run=False) for fold in folds}, notes=[note]
+    )
 
 
-def _at(points: pd.DataFrame) -> Start:
-    return Start(locations_mm=points[AXES].to_numpy().tolist())
+def _at(points: pd.DataFrame, *, from_run: bool) -> Start:
+    return Start(locations_mm=points[AXES].to_numpy().tolist(), from_run=from_run)
 
 
 def _matching_folds(ours: list[int], theirs: list[int], source: Path) -> dict[int, int]:
@@ -108,7 +110,9 @@ def _matching_folds(ours: list[int], theirs: list[int], source: Path) -> dict[in
     if len(theirs) == 1:
         return dict.fromkeys(ours, theirs[0])
     if ours != theirs:
-        raise InputError(f"{source} has {len(theirs)} folds and this run has {len(ours)}. Give both the same split.")
+        raise InputError(
+            f"{source} has the folds {list(map(int, theirs))} and this run has {ours}. Give both the same split."
+        )
     return {fold: fold for fold in ours}
 
 

@@ -30,11 +30,20 @@ def write_heat_maps(run: Run, record: Record, heat: Volume) -> None:
 
 
 def class_difference(run: Run, study: Study, scored: pd.DataFrame, classes: tuple[str, ...]) -> Volume | None:
-    """Subtract the first class's mean heat from the last's, which removes what the network sees in every brain."""
-    means = []
-    for name in (classes[0], classes[-1]):
-        scans = [study.scan_files(*key) for key in scored.loc[scored["diagnosis"] == name, SCAN_KEY].to_numpy()]
-        if not scans or not run.heat_maps.exists():
-            return None
-        means.append(sum(read_volume(run.heat_map(scan, study.template.name)).data for scan in scans) / len(scans))
-    return study.template.mask.with_data(np.asarray(means[1] - means[0]))
+    """Subtract the first class's mean heat from the last's, which removes what a network sees in every brain.
+
+    Each fold has its own network, so that is done within the folds that have both classes, and then averaged.
+    """
+
+    def mean_heat(people: pd.DataFrame) -> np.ndarray:
+        paths = [run.heat_map(study.scan_files(*key), study.template.name) for key in people[SCAN_KEY].to_numpy()]
+        return np.asarray(sum(read_volume(path).data for path in paths)) / len(paths)
+
+    by_fold = [
+        [fold[fold["diagnosis"] == name] for name in (classes[0], classes[-1])] for _, fold in scored.groupby("fold")
+    ]
+    pairs = [(first, last) for first, last in by_fold if len(first) and len(last)]
+    if not pairs or not run.heat_maps.exists():
+        return None
+    total = sum(mean_heat(last) - mean_heat(first) for first, last in pairs)
+    return study.template.mask.with_data(np.asarray(total) / len(pairs))

@@ -70,7 +70,7 @@ def plan_run(study: Study, settings: TrainSettings, name: str | None) -> RunPlan
         settings.new_method().check({name: int((trained == name).sum()) for name in classes.names}, start)
     if name is None:
         task = re.sub(r"[^\w+.-]", "-", f"{settings.method}_{'-'.join(classes.names)}_{split_name}")[:80]
-        name = f"{task}_{digest(settings.to_dict(), _people_digest(people), inheritance.digest)[:8]}"
+        name = f"{task}_{digest(settings.identifying(), _people_digest(people), inheritance.digest)[:8]}"
     return RunPlan(study, Run.within(study, name), settings, split_name, people, notes + inheritance.notes, inheritance)
 
 
@@ -93,7 +93,7 @@ def _people_digest(people: pd.DataFrame) -> str:
 
 def claim(plan: RunPlan) -> str:
     """Start the run's folder, or check that the run in it is this one. Give the token that identifies the run."""
-    run, settings, people = plan.run, plan.settings.to_dict(), _people_digest(plan.people)
+    run, settings, people = plan.run, plan.settings.identifying(), _people_digest(plan.people)
     identity = run.work / "identity.json"
     if not identity.exists():
         if run.is_finished:
@@ -102,7 +102,7 @@ def claim(plan: RunPlan) -> str:
         if len(plan.inheritance.people):
             write_table(run.inherited, plan.inheritance.people)
         versions = {"python": python_version(), **{package: version(package) for package in _PACKAGES}}
-        config = {"study": str(plan.study.root), **settings, "versions": versions}
+        config = {"study": str(plan.study.root), **plan.settings.to_dict(), "versions": versions}
         write_text(run.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
         deciding = {"settings": settings, "people": people, "start": plan.inheritance.digest}
         write_json(identity, {"token": uuid.uuid4().hex, "hfcn": version("hfcn"), **deciding})

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from safetensors.numpy import load_file
 
+from hfcn.pipeline.cohort.people import once_each
 from hfcn.pipeline.cohort.table import is_simulated
 from hfcn.pipeline.evaluation.baselines import score_baselines
 from hfcn.pipeline.evaluation.metrics import as_json, average_metrics
@@ -31,7 +32,7 @@ def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> N
     run, settings = plan.run, plan.settings
     predictions = pd.concat([job.read_predictions() for job in jobs], ignore_index=True)
     write_table(run.predictions, predictions)
-    reported = predictions[predictions["split"] == settings.reported_side].drop_duplicates("participant_id")
+    reported = once_each(predictions, settings.reported_side)
     locations, evidence = _write_locations(plan, jobs), _write_evidence(run, jobs)
     if heat := class_difference(run, plan.study, reported, settings.class_names):
         write_volume(run.map("heat"), heat)
@@ -104,11 +105,8 @@ def _looks(plan: RunPlan) -> int:
 
 def _level_metrics(plan: RunPlan, jobs: Sequence[Job]) -> dict[str, Any]:
     """Give the metrics by network and level."""
-    folds = [
-        (_labels(plan, job.fold, plan.settings.reported_side), load_file(job.parts))
-        for job in jobs
-        if job.parts.exists()
-    ]
+    people = once_each(plan.people, plan.settings.reported_side)
+    folds = [(_labels(plan, people, job.fold), load_file(job.parts)) for job in jobs if job.parts.exists()]
     levels: dict[str, Any] = {}
     for name in sorted(folds[0][1]) if folds else ():
         network, level = name.split("/")
@@ -118,12 +116,11 @@ def _level_metrics(plan: RunPlan, jobs: Sequence[Job]) -> dict[str, Any]:
 
 
 def _method_text(plan: RunPlan, locations: pd.DataFrame | None) -> str:
-    settings = plan.settings
-    choosing = fmean(can_choose(_labels(plan, fold, "val").tolist(), len(settings.class_names)) for fold in plan.folds)
+    settings, val = plan.settings, plan.people[plan.people["split"] == "val"]
+    choosing = fmean(can_choose(_labels(plan, val, fold).tolist(), len(settings.class_names)) for fold in plan.folds)
     start = plan.inheritance.starts[plan.folds[0]]
     return settings.new_method().describe(Fitted(plan.study.template, start, settings.trainer, locations, choosing))
 
 
-def _labels(plan: RunPlan, fold: int, side: str) -> pd.Series:
-    rows = plan.people[(plan.people["fold"] == fold) & (plan.people["split"] == side)]
-    return rows["diagnosis"].map(plan.settings.class_names.index)
+def _labels(plan: RunPlan, people: pd.DataFrame, fold: int) -> pd.Series:
+    return people.loc[people["fold"] == fold, "diagnosis"].map(plan.settings.class_names.index)

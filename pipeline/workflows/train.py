@@ -62,7 +62,7 @@ def _coordinate(plan: RunPlan, tracker: Tracker, identity: str) -> None:
     say(f"Run {plan.run.root.name}: {counts}{' (simulated)' if simulated else ''}, split {plan.split_name}.")
     for note in plan.notes:
         say(note)
-    settings = {**plan.settings.to_dict(), "split": plan.split_name}
+    settings = {**plan.settings.identifying(), "split": plan.split_name}
     tags = {"simulated": str(simulated).lower()}
     tracker.start(identity, settings, tags)
 

@@ -8,6 +8,7 @@ from filelock import FileLock
 from safetensors.numpy import save
 
 from hfcn.lightning_modules.seeds import derive_seed
+from hfcn.pipeline.cohort.people import once_each
 from hfcn.pipeline.evaluation.predictions import predictions_table
 from hfcn.pipeline.io.files import atomic, read_json
 from hfcn.pipeline.io.images import write_volume
@@ -33,8 +34,8 @@ def work(job_file: Path) -> None:
 
 
 def _fit_and_predict(job: Job, study: Study, settings: TrainSettings, start: Start) -> None:
-    people = read_table(job.run.people, SCAN_KEY)
-    people = people[people["fold"] == str(job.fold)]
+    everyone = read_table(job.run.people, SCAN_KEY)
+    people = everyone[everyone["fold"] == str(job.fold)]
     classes = settings.class_names
 
     def examples(side: str) -> list[Example]:
@@ -46,8 +47,7 @@ def _fit_and_predict(job: Job, study: Study, settings: TrainSettings, start: Sta
     method.fit(examples("train"), examples("val"), context)
     method.save(job.run.fold_model(job.fold))
     if explanation := method.explain():
-        locations = explanation.locations
-        write_table(job.locations, locations.assign(fold=job.fold)[["fold", *locations]])
+        write_table(job.locations, explanation.locations)
         for name, image in explanation.maps.items():
             write_volume(job.run.map(f"{name}_fold-{job.fold}"), image)
 
@@ -55,7 +55,8 @@ def _fit_and_predict(job: Job, study: Study, settings: TrainSettings, start: Sta
     probabilities = method.predict(records_of(study, scored)) if len(scored) else np.empty((0, len(classes)))
     if not np.isfinite(probabilities).all():
         raise FloatingPointError("the model's scores are not numbers")
-    _write_evidence(job, study, method, scored[scored["split"] == settings.reported_side], classes)
+    reported = once_each(everyone, settings.reported_side)
+    _write_evidence(job, study, method, reported[reported["fold"] == str(job.fold)], classes)
     write_table(job.predictions, predictions_table(scored, probabilities, classes))
 
 

@@ -137,6 +137,12 @@ def test_an_epoch_has_everyone_once_and_no_batch_of_one(people, batch_size):
     assert all(2 <= len(batch) <= batch_size + 1 for batch in batches)
 
 
+@given(st.integers(2, 60), st.integers(2, 9))
+def test_no_batch_for_statistics_holds_one_person(people, batch_size):
+    batches = plain_batches([None] * people, new_network(), batch_size).batch_sampler
+    assert sum(map(len, batches)) == people and all(2 <= len(batch) <= batch_size + 1 for batch in batches)
+
+
 def test_every_epoch_draws_new_augmentations():
     seen = []
     watch = LambdaCallback(

@@ -102,7 +102,7 @@ def test_across_studies_people_are_matched_by_image_or_public_id_only():
     def people(*rows):
         return pd.DataFrame(rows, columns=["participant_id", "content"])
 
-    fitted = people(("001", "a"), ("002_S_0295", "b"), ("OAS1_0061", "c"))
+    fitted = people(("sim0n00003", "d"), ("001", "a"), ("002_S_0295", "b"), ("OAS1_0061", "c"))
     require_no_overlap(fitted, people(("001", "x"), ("OAS2_0061", "y")))
     for same in (
         ("other", "a"),
@@ -111,6 +111,7 @@ def test_across_studies_people_are_matched_by_image_or_public_id_only():
         ("OAS1_0061_MR2", "x"),
         ("002_S_0295_m06", "x"),
         ("rescanned", "x a"),
+        ("sim0n00003", "x"),
     ):
         with pytest.raises(InputError, match=same[0]):
             require_no_overlap(fitted, people(same))

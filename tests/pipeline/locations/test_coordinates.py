@@ -29,6 +29,7 @@ def test_coordinates_are_read_however_they_were_typed(tmp_path, text):
         ("", "lists no locations"),
         ("0,0,0\n90,110,80", r"row 3: \(90, 110, 80\) is outside the brain.*not voxels"),
         ("0,0,0\n1e300,0,0", "row 3: .* is outside the brain"),
+        ("25,-62,-38", "cerebellum"),
         ("0,0,", 'row 2: z is "", not a number'),
         ("0,inf,0", 'row 2: y is "inf", not a number'),
         ("0,0,0\n0.0,0,0", "row 3: this location is listed twice"),

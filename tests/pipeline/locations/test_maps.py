@@ -4,6 +4,7 @@ import pytest
 
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.locations.maps import folds_kept, place_maps
+from hfcn.pipeline.reports.tables import places_table
 
 LOCATIONS = pd.DataFrame(
     [
@@ -21,7 +22,14 @@ LOCATIONS = pd.DataFrame(
 
 
 def test_a_place_counts_as_kept_in_each_fold_that_kept_one_covering_it():
-    assert folds_kept(LOCATIONS).tolist() == [2, 1, 2, 1, 2, 0, 2, 0]
+    assert folds_kept(LOCATIONS) == [2, 1, 2, 1, 2, 0, 2, 0]
+
+
+def test_neighbours_in_one_fold_stay_two_places():
+    one_fold = LOCATIONS[LOCATIONS["fold"] == 1].assign(size_mm=145, loss=0.5, effect=0.1, anatomy="")
+    assert folds_kept(one_fold) == [1, 1, 0, 1, 0]
+    listed = places_table(one_fold.assign(folds_kept=1), "patch")[1:]
+    assert [(row[0], row[3]) for row in listed] == [("30, -20, 20", "0.300"), ("-38, -20, 20", "0.400")]
 
 
 def test_maps_are_means_over_the_folds_with_left_on_the_left():

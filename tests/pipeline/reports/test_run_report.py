@@ -58,7 +58,7 @@ def test_the_methods_paragraph_follows_the_settings_and_every_citation_has_its_r
     text, references = page.inner_text("#methods"), page.locator("ol li").all_inner_texts()
     phrases = [
         "28 simulated people (14 NC, 14 AD)",
-        "At 8 locations",
+        "For 8 locations",
         "8 regions of 3",
         "whole network (12)",
         "0.125 times",

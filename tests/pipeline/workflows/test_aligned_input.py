@@ -76,10 +76,18 @@ def test_a_run_from_another_template_is_refused(slabs, holdout_run, capsys, comm
 
 
 @pytest.mark.parametrize(
-    ("name", "message"), [("head.nii", "skull-stripped"), ("none.nii", "no such file"), ("text.nii", "not a NIfTI")]
+    ("name", "message"),
+    [
+        ("head.nii", "skull-stripped"),
+        ("noisy.nii", "faint background"),
+        ("none.nii", "no such file"),
+        ("text.nii", "not a NIfTI"),
+    ],
 )
 def test_what_is_no_template_is_refused(slabs, tmp_path, capsys, name, message):
     write_volume(tmp_path / "head.nii", colin27().head)
+    slab = colin27().brain.crop(SLAB)
+    write_volume(tmp_path / "noisy.nii", slab.with_data(slab.data + 0.01))
     (tmp_path / "text.nii").write_text("text")
     assert main(["preprocess", str(slabs), "--study", str(tmp_path / "study"), "--template", str(tmp_path / name)]) == 2
     assert message in capsys.readouterr().err and not (tmp_path / "study").exists()

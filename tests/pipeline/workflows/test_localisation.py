@@ -32,6 +32,13 @@ def test_the_best_patch_covers_the_atrophy_is_kept_and_is_named(landmark_run):
     assert best["importance"] == pytest.approx(1 - best["loss"] / np.log(2))
 
 
+def test_a_kept_region_lies_where_its_kept_patches_do(landmark_run):
+    locations = pd.read_csv(landmark_run / "locations.tsv", sep="\t")
+    for _, region in locations.query("level == 'region' and kept").iterrows():
+        kept = locations.loc[list(map(int, region["patches"].split()))].query("kept")
+        assert region[["x", "y", "z"]].tolist() == pytest.approx(kept[["x", "y", "z"]].mean().tolist())
+
+
 def test_every_map_points_at_the_atrophy_and_not_at_its_mirror_image(landmark_run):
     maps, mirrored = landmark_run / "maps", np.multiply(PLACE_MM, [-1, 1, 1])
     assert np.linalg.norm(peak_mm(maps / "heat.nii.gz") - PLACE_MM) < 10

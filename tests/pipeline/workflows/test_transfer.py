@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import torch
@@ -45,6 +46,12 @@ def test_each_fold_goes_on_from_the_pruned_network_of_the_same_fold(transferred)
     assert read_tsv(child / "inherited.tsv")[["fold", "participant_id"]].values.tolist() == (
         fitted[["fold", "participant_id"]].values.tolist()
     )
+
+
+def test_a_transferred_run_is_the_same_run_after_its_study_has_moved(focal_study, transferred, tmp_path):
+    moved = shutil.copytree(focal_study, tmp_path / "moved", ignore=shutil.ignore_patterns("cache", "sub-*"))
+    config = ["--config", transferred[1] / "config.yaml", "--init_from", "parent"]
+    assert "already finished" in hfcn("train", *config, "--study", moved, "--name", "child").stderr
 
 
 def test_the_whole_network_can_be_transferred_and_pruned_anew(focal_study, landmark_run):
@@ -110,7 +117,7 @@ def test_a_grandparents_people_count_too_and_in_another_study(focal_study, trans
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--folds 3", "has 2 folds and this run has 3"),
+        ("--folds 3", "has the folds [0, 1] and this run has [0, 1, 2]"),
         ("--folds 2 --model.width 0.5", "has --model.width 0.125"),
         ("--folds 2 --classes NC,MCI,AD", "tells 2 classes apart"),
         ("--folds 2 --model.transfer whole", "has no whole network"),
