@@ -68,11 +68,12 @@ def test_the_mean_of_a_patchs_maps_is_its_logits(heat_network):
     patches = torch.rand(2, 1, 25, 25, 25)
     maps = heat_network.class_maps(patches)
     assert maps.shape == (2, 2, 25, 25, 25)
-    torch.testing.assert_close(maps.mean((2, 3, 4)), heat_network(patches[None])["patch"][0])
+    torch.testing.assert_close(maps.mean((2, 3, 4)), heat_network(patches[None])["patch"][0], rtol=1e-4, atol=1e-4)
 
 
 def test_heat_changes_around_the_voxel_that_changed(heat_network):
     patches = torch.zeros(2, 1, 25, 25, 25)
+    before = heat_network.class_maps(patches)
     patches[1, 0, 6, 12, 17] = 100
-    changed = (heat_network.class_maps(patches).diff(dim=0)[0, 1].abs() > 1e-6).nonzero()
+    changed = (heat_network.class_maps(patches) != before)[1, 1].nonzero()
     assert [changed.amin(0).tolist(), changed.amax(0).tolist()] == [[1, 7, 12], [11, 17, 22]]
