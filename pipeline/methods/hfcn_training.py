@@ -75,7 +75,7 @@ class StageRunner:
         )
         trainer.strategy.checkpoint_io = _AtomicCheckpoints()
         device = trainer.strategy.root_device.type
-        self.context.journal.note(f"Trained on {device} in {trainer.precision} with {torch.get_num_threads()} threads.")
+        self.context.journal.note(f"Trained on {device} in {trainer.precision}; threads: {torch.get_num_threads()}.")
         workers = self.data.num_workers
         data = PatchData(
             self.train,

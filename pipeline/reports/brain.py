@@ -20,7 +20,7 @@ _APART_MM = 14
 _OUTLINE = "#35e0ff"
 # Opacity is part of the colours, because an array of opacities is lost when matplotlib writes SVG.
 _WARM = LinearSegmentedColormap.from_list("warm", [(0.9, 0, 0, 0), (1, 0.25, 0, 0.6), (1, 0.9, 0, 0.75)])
-_INCHES_WIDE = 10
+_PANEL_INCHES = 1.5
 
 
 @dataclass(frozen=True)
@@ -44,12 +44,13 @@ def slices_figure(template: Template, layers: Sequence[Layer]) -> Figure:
     box = bounding_box(template.mask.data, margin=4)
     brain = template.brain.crop(box)
     white = np.percentile(brain.data[brain.data > 0], 99.5)
-    columns = sum(_SLICES.values())
-    panel_height = 0.9 * _INCHES_WIDE / columns * max(brain.grid.shape[1:]) / brain.grid.shape[0]
-    figure = Figure(figsize=(_INCHES_WIDE, len(layers) * (panel_height + 0.35) + 0.25))
-    for row, layer in zip(figure.subplots(len(layers), columns, squeeze=False), layers, strict=True):
-        values = np.maximum(layer.values.data[box], 0)
-        cuts = [(axis, index) for axis, count in _SLICES.items() for index in _strongest(values, axis, count)]
+    shown = [np.maximum(layer.values.data[box], 0) for layer in layers]
+    slices = [[(axis, index) for axis in _SLICES for index in _strongest(values, axis)] for values in shown]
+    columns = max(map(len, slices))
+    panel_height = _PANEL_INCHES * max(brain.grid.shape[1:]) / brain.grid.shape[0]
+    figure = Figure(figsize=(columns * _PANEL_INCHES + 1, len(layers) * (panel_height + 0.35) + 0.25))
+    rows = figure.subplots(len(layers), columns, squeeze=False)
+    for row, layer, values, cuts in zip(rows, layers, shown, slices, strict=True):
         for axes in row[len(cuts) :]:
             axes.set_axis_off()
         for axes, (axis, index) in zip(row, cuts, strict=False):
@@ -63,13 +64,15 @@ def slices_figure(template: Template, layers: Sequence[Layer]) -> Figure:
     return figure
 
 
-def _strongest(values: np.ndarray, axis: int, count: int) -> list[int]:
+def _strongest(values: np.ndarray, axis: int) -> list[int]:
     """Choose slices through the highest values, and through the middle of a plateau, keeping them apart."""
     highest = values.max(axis=tuple(other for other in range(3) if other != axis))
     profile = ndimage.gaussian_filter1d(highest.astype(float), 4, mode="constant")
+    count = _SLICES[axis]
+    apart = min(_APART_MM, len(profile) // (count + 1))  # A slab is too thin for the usual distance.
     chosen: list[int] = []
     for index in np.argsort(-profile, kind="stable").tolist():
-        if len(chosen) < count and all(abs(index - other) >= _APART_MM for other in chosen):
+        if len(chosen) < count and all(abs(index - other) >= apart for other in chosen):
             chosen += [index] if highest[index] > 0 or not chosen else []
     return sorted(chosen)
 

@@ -82,7 +82,7 @@ def learning_chart(epochs: pd.DataFrame) -> Figure:
             if column in rows and rows[column].notna().any():
                 curves = rows.pivot(index="epoch", columns="fold", values=column).dropna(how="all")
                 axes.plot(curves, ".-", color=colour, linewidth=1, markersize=3)[0].set_label(label)
-        axes.set(title=stage, xlabel="Epoch", ylim=(0, None))
+        axes.set(title=stage, xlabel="Epoch")
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
     figure.axes[0].set_ylabel("Loss")
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

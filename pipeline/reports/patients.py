@@ -27,7 +27,9 @@ def patients_figure(
     """Draw a column for each patient, and in it the coronal slices of their fold's patches with the lowest loss."""
     score = f"p_{patients['diagnosis'].iloc[0]}"
     places = locations.query("level == 'patch'").assign(patch=locations["patches"], fold=locations["fold"].astype(str))
-    patches = evidence.merge(places[["fold", "patch", "anatomy", "loss", "size_mm"]], on=["fold", "patch"])
+    coordinates = [f"{x:.0f}, {y:.0f}, {z:.0f} mm" for x, y, z in places[AXES].to_numpy()]
+    places["name"] = places["anatomy"].str.split(",").str[0].where(places["anatomy"] != "", coordinates)
+    patches = evidence.merge(places[["fold", "patch", "name", "loss", "size_mm"]], on=["fold", "patch"])
     best = patches.sort_values("loss").groupby(["fold", "participant_id"]).head(_PATCHES)
     columns = [best.merge(patients.loc[[row], ["fold", "participant_id"]]) for row in patients.index]
     rows = max(map(len, columns))
@@ -41,8 +43,7 @@ def patients_figure(
             axes.set_axis_off()
         for axes, (image, heat), (_, patch) in zip(column, slices, own.iterrows(), strict=False):
             show_slice(axes, image)
-            name = patch["anatomy"].split(",")[0] or f"Patch {patch['patch']}"
-            axes.set_xlabel(f"{name}\n{score} = {patch[score]:.2f}", fontsize=7)
+            axes.set_xlabel(f"{patch['name']}\n{score} = {patch[score]:.2f}", fontsize=7)
             heats += [] if heat is None else [(axes, heat)]
     if heats:
         top = float(np.percentile([heat for _, heat in heats], 99.5))
