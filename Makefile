@@ -13,7 +13,7 @@ SOURCES := conf lightning_modules models pipeline transforms
 
 help:
 	@echo "make demo                      simulate a cohort, preprocess it and train on it"
-	@echo "make preprocess DATA=TABLE     also STUDY=study ARGS='--jobs 4'"
+	@echo "make preprocess DATA=DOWNLOAD  also STUDY=study ARGS='--jobs 4'"
 	@echo "make train                     also STUDY=study CONFIG='whfcn cpu' ARGS='--folds 5'"
 	@echo "make ui                        MLflow for STUDY, on 127.0.0.1"
 	@echo "make install, test, lint, bench"
@@ -33,7 +33,7 @@ demo: $(INSTALLED)
 	@echo "Curves in MLflow: make ui STUDY=$$DEMO/study"
 
 preprocess: $(INSTALLED)
-	@test -n "$$DATA" || { echo "error: name a cohort table: make preprocess DATA=cohort.csv" >&2; exit 2; }
+	@test -n "$$DATA" || { echo "error: name a download or a cohort table: make preprocess DATA=/data/ADNI" >&2; exit 2; }
 	@$(BIN)/hfcn preprocess "$$DATA" --study "$$STUDY" $(ARGS); status=$$?; \
 	test $$status -eq 3 || exit $$status; \
 	echo "Some scans failed and will be left out. The reasons are in $$STUDY/excluded.tsv."

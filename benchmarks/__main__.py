@@ -10,14 +10,16 @@ from hfcn.pipeline.execution.pool import available_cores
 
 if __name__ == "__main__":
     # Spawned workers import this module again, and must not load torch or ANTs before limiting their threads.
-    from benchmarks import landmarks, preprocessing, training
+    from benchmarks import cohort, landmarks, preprocessing, training
 
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-    parser.add_argument("--only", choices=["training", "landmarks", "preprocessing"])
+    parser.add_argument("--only", choices=["cohort", "training", "landmarks", "preprocessing"])
     parser.add_argument("--data", type=Path, default=os.environ.get("HFCN_REAL_DATA", "../shared/data"))
     options = parser.parse_args()
     print(f"{platform.machine()}, {available_cores()} cores", flush=True)
     with tempfile.TemporaryDirectory() as scratch:
+        if options.only in (None, "cohort"):
+            cohort.report(Path(scratch) / "cohort")
         if options.only in (None, "training"):
             training.report()
         if options.only in (None, "landmarks"):

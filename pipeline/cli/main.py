@@ -9,7 +9,8 @@ from hfcn.pipeline.errors import HfcnError, unknown
 
 COMMANDS = {
     "simulate": "Make a cohort of simulated heads with known atrophy.",
-    "preprocess": "Strip, correct and register the scans of a cohort table into a study.",
+    "cohort": "Read a download, and say who is in, who is out and why.",
+    "preprocess": "Strip, correct and register the scans of a download into a study.",
     "train": "Train and test a method on a study.",
     "evaluate": "Apply a finished run to another study.",
     "score": "Print the metrics of a predictions table.",

@@ -39,10 +39,14 @@ def require_no_twins(people: pd.DataFrame) -> None:
     """Refuse two people who share an image."""
     images = _images(people).drop_duplicates()
     for _, twins in images[images.duplicated("content", keep=False)].groupby("content")["participant_id"]:
-        raise InputError(
-            f'"{twins.iloc[0]}" and "{twins.iloc[1]}" have the same image, so one person would count as two. '
-            "Correct the table, or clear one of their labels, and preprocess again."
-        )
+        raise twins_error(twins.iloc[0], twins.iloc[1])
+
+
+def twins_error(one: str, other: str) -> InputError:
+    return InputError(
+        f'"{one}" and "{other}" have the same image, so one person would count as two. '
+        "Correct the table, clear one of their labels, or fail one with --overrule, and preprocess again."
+    )
 
 
 def people_among(fitted: pd.DataFrame, scored: pd.DataFrame) -> list[str]:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pandas as pd
 
 from hfcn.pipeline.cohort.classes import Classes
-from hfcn.pipeline.cohort.identity import require_no_twins
+from hfcn.pipeline.cohort.identity import require_no_twins, twins_error
 from hfcn.pipeline.cohort.visits import baseline_scans
 from hfcn.pipeline.errors import InputError
-from hfcn.pipeline.io.tables import blank_if_missing, find_column
+from hfcn.pipeline.io.tables import blank_if_missing, find_column, read_table
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 
 
@@ -34,10 +34,14 @@ def select_people(study: Study, target: str, classes: Classes, *, every_class: b
     labels = blank_if_missing(baseline[target])
     if every_class:
         classes.require_in(labels, target)
-    people = baseline[[*SCAN_KEY, *baseline.columns.intersection(["age", "sex", "site", "simulated"])]]
+    people = baseline[
+        [*SCAN_KEY, *baseline.columns.intersection(["age", "sex", "site", "field_strength", "simulated"])]
+    ]
     people = people.assign(label=labels, diagnosis=labels.map(classes.of))
+    if not study.scans.exists():
+        raise InputError(f"the scans of {study.root} are not preprocessed yet. Run: hfcn preprocess")
     scans = study.read_scans()
-    people = people.merge(scans[[*SCAN_KEY, "status", "registration"]], on=SCAN_KEY, how="left")
+    people = people.merge(scans[[*SCAN_KEY, "status", "overruled", "registration"]], on=SCAN_KEY, how="left")
     people["content"] = people["participant_id"].map(scans.groupby("participant_id")["content"].agg(" ".join))
     if waiting := people["status"].isna().sum():
         raise InputError(f"{waiting} scans of {study.root} are not preprocessed yet. Repeat the preprocess command.")
@@ -55,7 +59,23 @@ def select_people(study: Study, target: str, classes: Classes, *, every_class: b
     if used.empty:
         raise InputError(" ".join([f"nobody in {study.root} is in {' or '.join(classes.names)}.", *notes]))
     require_no_twins(used)
+    notes += _rescans(study, people[people["label"] != ""])
+    if len(overruled := people[~outside & (people["overruled"] != "")]):
+        verdicts = "; ".join(f"{scan.participant_id} {scan.overruled}" for scan in overruled.itertuples())
+        notes.append(f"The quality check was overruled: {verdicts}.")
     return Selection(used, target, notes)
+
+
+def _rescans(study: Study, labelled: pd.DataFrame) -> list[str]:
+    """Refuse one image under two ids, and name likely rescans. Any label counts: another task may go on from this."""
+    pairs = read_table(study.duplicates, ["participant_id", "other_participant_id", "kind"])
+    pairs = pairs[pairs[["participant_id", "other_participant_id"]].isin(set(labelled["participant_id"])).all(axis=1)]
+    for pair in pairs[pairs["kind"] == "same image"].itertuples():
+        raise twins_error(pair.participant_id, pair.other_participant_id)
+    names = "; ".join(
+        dict.fromkeys(f"{pair.participant_id} and {pair.other_participant_id}" for pair in pairs.itertuples())
+    )
+    return [f"Likely one person under two ids, which would flatter the scores: {names}."] if names else []
 
 
 def once_each(people: pd.DataFrame, side: str) -> pd.DataFrame:

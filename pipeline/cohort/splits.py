@@ -1,10 +1,12 @@
 """A study's saved splits. They are made once, and only ever extended to people who join later."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
 from hfcn.pipeline.cohort.dealing import Split, cross_validation, hold_out
+from hfcn.pipeline.cohort.exclusions import read_exclusions
 from hfcn.pipeline.cohort.table import read_sides
 from hfcn.pipeline.cohort.visits import baseline_scans
 from hfcn.pipeline.errors import InputError, require_range, unknown
@@ -22,7 +24,7 @@ def saved_split(study: Study, name: str) -> pd.DataFrame:
         raise unknown("split", name, names, where=str(study.splits))
     path = study.splits / f"{name}.tsv"
     split, cohort = _read(path), study.read_cohort()
-    known = set(cohort["participant_id"])
+    known = {*cohort["participant_id"], *read_exclusions(study)["participant_id"]}
     for person in (person for sides in split.values() for person in sides if person not in known):
         raise InputError(f'{path} names "{person}", who is not in the study.')
     return _to_table(split)
@@ -39,17 +41,26 @@ def study_split(study: Study, folds: int | None, seed: int, target: str = "diagn
     declaring = cohort[cohort["split"] != ""] if "split" in cohort else cohort.assign(split="")[:0]
     declared = dict(zip(declaring["participant_id"], declaring["split"], strict=True))
     name = ("holdout" if folds is None else f"folds-{folds}") + (f"_seed-{seed}" if seed else "")
+
+    def deal(labels: dict[str, str], saved: Split) -> Split:
+        if folds is None:
+            return hold_out(labels, declared, saved, seed)
+        labels = {person: label for person, label in labels.items() if declared.get(person) != "test"}
+        require_range("--folds", folds, 2, max(len(labels), 2))
+        return cross_validation(labels, folds, saved, seed)
+
+    return name, extend_split(study, name, labels, deal)
+
+
+def extend_split(
+    study: Study, name: str, labels: dict[str, str], deal: Callable[[dict[str, str], Split], Split]
+) -> pd.DataFrame:
+    """Deal everyone's labels around what is already saved under this name, and save the result."""
     path = study.splits / f"{name}.tsv"
     with exclusive(study.splits):
         saved = _read(path) if path.exists() else {}
         # Someone who was taken out of the study keeps their place, in case they come back.
-        labels = {person: "" for sides in saved.values() for person in sides} | labels
-        if folds is None:
-            split = hold_out(labels, declared, saved, seed)
-        else:
-            labels = {person: label for person, label in labels.items() if declared.get(person) != "test"}
-            require_range("--folds", folds, 2, max(len(labels), 2))
-            split = cross_validation(labels, folds, saved, seed)
+        split = deal({person: "" for sides in saved.values() for person in sides} | labels, saved)
         for fold, sides in saved.items():
             for person in (person for person, side in sides.items() if split.get(fold, {}).get(person) != side):
                 raise InputError(
@@ -58,7 +69,7 @@ def study_split(study: Study, folds: int | None, seed: int, target: str = "diagn
                 )
         if split != saved:
             write_table(path, _to_table(split))
-    return name, _to_table(split)
+    return _to_table(split)
 
 
 def _read(path: Path) -> Split:

@@ -12,18 +12,8 @@ from hfcn.pipeline.study.layout import SCAN_KEY
 
 SIDES = ("train", "val", "test")
 _REQUIRED = ("participant_id", "t1")
-_OPTIONAL = ("session_id", "diagnosis", "pet", "mmse", "age", "sex", "site", "split", "simulated")
+_OPTIONAL = ("session_id", "diagnosis", "pet", "mmse", "age", "sex", "site", "field_strength", "split", "simulated")
 _SIDE_SPELLINGS = {"training": "train", "validation": "val", "valid": "val", "testing": "test"}
-
-
-def find_table(data: Path) -> Path:
-    """Take a table as it is, or find the one named `cohort` in a folder."""
-    if not data.is_dir():
-        return data
-    tables = [path for kind in ("csv", "tsv", "xlsx") if (path := data / f"cohort.{kind}").exists()]
-    if len(tables) != 1:
-        raise InputError(f"{data} holds {len(tables)} of cohort.csv, cohort.tsv and cohort.xlsx. Name the table.")
-    return tables[0]
 
 
 def read_cohort_table(path: Path) -> pd.DataFrame:

@@ -1,6 +1,7 @@
 """Which of a person's scans is the baseline."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import pandas as pd
@@ -16,13 +17,15 @@ def baseline_scans(cohort: pd.DataFrame) -> pd.DataFrame:
     ages = to_numbers(cohort["age"]) if "age" in cohort else pd.Series(0.0, index=cohort.index)
     ages = ages.mask(ages.isna().groupby(cohort["participant_id"]).transform("any"), 0)
     youngest = cohort[ages == ages.groupby(cohort["participant_id"]).transform("min")]
-    sessions = youngest.groupby("participant_id")["session_id"].agg(list)
-    first = pd.Series({person: _first_visit(person, names) for person, names in sessions.items()})
+    sessions = defaultdict(list)
+    for person, session in youngest[["participant_id", "session_id"]].to_numpy().tolist():
+        sessions[person].append(session)
+    first = {person: first_visit(person, names) for person, names in sessions.items()}
     chosen = youngest[youngest["session_id"] == youngest["participant_id"].map(first)]
     return chosen.sort_values("participant_id", ignore_index=True)
 
 
-def _first_visit(person: str, sessions: Sequence[str]) -> str:
+def first_visit(person: str, sessions: Sequence[str]) -> str:
     names = {session.casefold().removeprefix("ses-"): session for session in sessions}
     for name in _FIRST_VISITS:
         if name in names:

@@ -4,10 +4,13 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from hfcn.pipeline.errors import InputError, unknown
@@ -16,16 +19,25 @@ from hfcn.pipeline.io.files import write_text
 MAX_TABLE_BYTES = 200_000_000
 _HEADER_WITHIN_ROWS = 50
 _END = "\n \n \n"  # Empty rows, unless an open quote has swallowed them with the rest of the file.
-_NOT_AVAILABLE = {"n/a", "na", "nan", "null", "#n/a"}
+NOT_AVAILABLE = {"n/a", "na", "nan", "null", "#n/a"}
 # A spreadsheet runs a cell that starts like a formula. Such text is stored behind an apostrophe.
 _FORMULA = re.compile(r"'*(?!-[\d.]+(e[-+]?\d+)?$)[-=+@]")
 
 Rows = list[list[str]]
 
 
+@lru_cache(maxsize=4096)
 def column_key(name: str) -> str:
     """Reduce a column's name to what identifies it: `Participant ID` is `participant_id`."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_.-]+", "_", name.strip().casefold())
+
+
+class Header(NamedTuple):
+    """The columns by which a table is known. `rest` keeps those that are neither required nor optional."""
+
+    required: Sequence[str]
+    optional: Sequence[str] = ()
+    rest: bool = False
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
@@ -35,34 +47,77 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
         Trimmed text, indexed by the row's number in the file. Required and optional columns are spelled as given
         here, and others as in the file.
     """
+    seen: Rows = [[]]
+    if match := read_first_match(path, [Header(required, optional, rest=True)], seen):
+        return match[1]
+
+    def absent(row: list[str]) -> list[str]:
+        return [name for name in required if column_key(name) not in map(column_key, row)]
+
+    likeliest = min(seen, key=lambda row: (len(absent(row)), -len(row)))
+    raise InputError(
+        f"{path} needs the column {' and '.join(absent(likeliest))}. "
+        f"Columns found: {', '.join(likeliest)[:300] or '(none)'}."
+    )
+
+
+def read_first_match(
+    path: Path, headers: Sequence[Header], seen: Rows | None = None
+) -> tuple[int, pd.DataFrame] | None:
+    """Read a table as `read_table` does, by the first of several headers that it has. Give that header's index too.
+
+    Rows that were no such header are added to `seen`. Without it, a table that plainly has none is not read at all.
+    """
+    wanted = [set(map(column_key, header.required)) for header in headers]
     try:
+        if seen is None and not _might_hold(path, wanted):
+            return None
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
-        readings = _sheets(path) if path.suffix.lower() == ".xlsx" else _splittings(path)
-        header, rows, first = _find_header(path, readings, required)
+        for rows in _sheets(path) if path.suffix.lower() == ".xlsx" else _splittings(path):
+            for number, row in enumerate(islice(rows, _HEADER_WITHIN_ROWS), start=1):
+                keys = set(map(column_key, row))
+                for index in (index for index, required in enumerate(wanted) if required <= keys):
+                    return index, _parse(path, headers[index], row, enumerate(rows, start=number + 1))
+                if seen is not None:
+                    seen.append([cell.strip() for cell in row if cell.strip()])
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text. Save the table as "CSV UTF-8" or as XLSX.') from error
     except (csv.Error, zipfile.BadZipFile, KeyError) as error:
         raise InputError(f"{path} is not a readable table: {error}.") from error
+    return None
 
-    known = {column_key(name): name for name in (*required, *optional)}
-    header = [_unescaped(name.strip()) for name in header]
-    names = {at: known.get(column_key(name), name) for at, name in enumerate(header) if name}
+
+def _might_hold(path: Path, wanted: Sequence[set[str]]) -> bool:
+    """Look at the ASCII of a table's first lines, so that an unrelated file stops nothing by its size or encoding."""
+    if path.suffix.lower() == ".xlsx":
+        return True
+    with path.open("rb") as file:
+        lines = file.read(1 << 20).decode("ascii", "ignore").replace("\0", "").splitlines()[: 2 * _HEADER_WITHIN_ROWS]
+    names = (set(map(column_key, re.split(r'[\t,;|"]', line))) for line in lines)
+    return any(required <= keys for keys in names for required in wanted)
+
+
+def _parse(path: Path, header: Header, titles: list[str], rows: Iterable[tuple[int, list[str]]]) -> pd.DataFrame:
+    known = {column_key(name): name for name in (*header.optional, *header.required)}
+    titles = [_unescaped(title.strip()) for title in titles]
+    names = {at: name for at, title in enumerate(titles) if (name := known.get(column_key(title), title * header.rest))}
     keys = [column_key(name) for name in names.values()]
     if repeated := [key for key in keys if keys.count(key) > 1]:
         raise InputError(f'{path}: the column "{repeated[0]}" appears twice.')
     records = {}
-    for number, row in enumerate(rows, start=first):
-        cells = [cell.strip() for cell in row] + [""] * (len(header) - len(row))
+    for number, row in rows:
         if row and row[-1].endswith(_END):
             raise InputError(f"{path}, row {number}: a quote is never closed.")
-        if any(cells[len(header) :]):
-            raise InputError(f"{path}, row {number}: {len(row)} cells under {len(header)} columns. Is a quote missing?")
-        if any(cells):
-            records[number] = [_unescaped(cells[at]) for at in names]
-    return pd.DataFrame(list(records.values()), index=list(records), columns=list(names.values()), dtype=str)
+        if any(map(str.strip, row[len(titles) :])):
+            raise InputError(f"{path}, row {number}: {len(row)} cells under {len(titles)} columns. Is a quote missing?")
+        if any(map(str.strip, row)):
+            row += [""] * (len(titles) - len(row))
+            records[number] = [_unescaped(row[at].strip()) for at in names]
+    cells = np.array(list(records.values()), dtype=object).reshape(len(records), len(names))
+    return pd.DataFrame(cells, index=list(records), columns=list(names.values()), dtype=str)
 
 
 def _splittings(path: Path) -> Iterator[Iterator[list[str]]]:
@@ -79,27 +134,6 @@ def _sheets(path: Path) -> Iterator[Iterator[list[str]]]:
         yield (["" if cell is None else str(cell) for cell in row] for row in sheet.iter_rows(values_only=True))
 
 
-def _find_header(
-    path: Path, readings: Iterator[Iterator[list[str]]], required: Sequence[str]
-) -> tuple[list[str], Rows, int]:
-    """Return the header, the rows under it, and the number of the first of those."""
-
-    def absent(row: list[str]) -> list[str]:
-        return [name for name in required if column_key(name) not in map(column_key, row)]
-
-    seen: Rows = [[]]
-    for rows in readings:
-        for number, row in enumerate(islice(rows, _HEADER_WITHIN_ROWS), start=1):
-            if not absent(row):
-                return row, list(rows), number + 1
-            seen.append([cell.strip() for cell in row if cell.strip()])
-    likeliest = min(seen, key=lambda row: (len(absent(row)), -len(row)))
-    raise InputError(
-        f"{path} needs the column {' and '.join(absent(likeliest))}. "
-        f"Columns found: {', '.join(likeliest)[:300] or '(none)'}."
-    )
-
-
 def find_column(table: pd.DataFrame, name: str, where: str) -> str:
     """Give a table's own spelling of a column that the user named."""
     for column in table.columns:
@@ -109,7 +143,7 @@ def find_column(table: pd.DataFrame, name: str, where: str) -> str:
 
 
 def blank_if_missing(cells: pd.Series) -> pd.Series:
-    return cells.mask(cells.str.casefold().isin(_NOT_AVAILABLE), "")
+    return cells.mask(cells.str.casefold().isin(NOT_AVAILABLE), "")
 
 
 def to_numbers(cells: pd.Series) -> pd.Series:

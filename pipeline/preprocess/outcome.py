@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from hfcn.pipeline.io.files import digest, file_digest, file_stamp, read_json, write_json
-from hfcn.pipeline.io.images import image_files
+from hfcn.pipeline.io.scans import image_files
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.scan_files import ScanFiles
 
-RECIPE = 1
+RECIPE = 2
 """Raise this with any change that alters a scan's results, so that stored ones are made again."""
 
 
@@ -23,6 +23,8 @@ class Outcome:
         content: Identifies the voxels, to find one image under two names.
         source: Identifies the bytes of the input file.
         stamp: Spares reading an input that has not been touched.
+        series: The one taken from a DICOM folder.
+        overruled: The user had passed the scan, so the gate did not stop the work.
     """
 
     reason: str = ""
@@ -31,6 +33,9 @@ class Outcome:
     source: str = ""
     stamp: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
+    series: str = ""
+    overruled: bool = False
+    has_results: bool = False
 
     def save(self, files: ScanFiles) -> None:
         write_json(files.outcome, asdict(self))
@@ -72,8 +77,11 @@ def stored_outcome(files: ScanFiles) -> Outcome | None:
     if not files.outcome.exists():
         return None
     outcome = Outcome(**read_json(files.outcome))
-    return outcome if outcome.reason or all(path.exists() for path in files.results().values()) else None
+    needed = [*files.results().values(), files.fingerprint] if outcome.has_results else []
+    return outcome if all(path.exists() for path in needed) else None
 
 
-def still_holds(outcome: Outcome, t1: Path, recipe: Recipe) -> bool:
+def still_holds(outcome: Outcome, t1: Path, recipe: Recipe, overruled: bool) -> bool:
+    if overruled and not (outcome.has_results or outcome.overruled):
+        return False
     return outcome.settings == recipe.settings and (outcome.stamp == stamp_of(t1) or outcome.source == source_of(t1))

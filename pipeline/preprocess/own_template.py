@@ -7,10 +7,11 @@ import numpy as np
 from nibabel.affines import apply_affine
 
 from hfcn.pipeline.errors import InputError, ScanError
-from hfcn.pipeline.io.images import read_scan, write_volume
+from hfcn.pipeline.io.images import write_volume
+from hfcn.pipeline.io.scans import read_scan
 from hfcn.pipeline.io.template import colin27, identity_of
 from hfcn.pipeline.io.volume import Grid, Volume
-from hfcn.pipeline.preprocess.quality import BRAIN_ML
+from hfcn.pipeline.preprocess.gate import BRAIN_ML
 from hfcn.pipeline.study.layout import Study
 
 _SMALLEST_ML = 50

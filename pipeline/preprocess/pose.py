@@ -12,6 +12,7 @@ from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Grid, Volume, correlation
 
 _SPACING_MM = 8
+_OTHER_POSES, _APART_DEGREES = 3, 25
 _PITCH_ROLL_YAW = list(product(range(-90, 91, 15), range(-45, 46, 15), range(-45, 46, 15)))
 
 
@@ -23,11 +24,13 @@ class Pose:
         matrix: Turns, moves and scales.
         rigid: Only turns and moves.
         match: The correlation of the two brains, blurred, in this pose.
+        others: Like `matrix`, the next best poses that are not near it or each other.
     """
 
     matrix: np.ndarray
     rigid: np.ndarray
     match: float
+    others: list[np.ndarray]
 
 
 def rough_pose(scan: Volume, mask: Volume, template: Template) -> Pose:
@@ -40,15 +43,27 @@ def rough_pose(scan: Volume, mask: Volume, template: Template) -> Pose:
     def about_centres(linear: np.ndarray) -> np.ndarray:
         return from_matvec(linear, centre - linear @ template_centre)
 
-    rotations = Rotation.from_euler("xyz", _PITCH_ROLL_YAW, degrees=True).as_matrix()
-    matches = [correlation(brain.sample(apply_affine(about_centres(r * scale), points_mm)), wanted) for r in rotations]
-    best = rotations[np.argmax(matches)]
-    return Pose(about_centres(best * scale), about_centres(best), max(matches))
+    rotations = Rotation.from_euler("xyz", _PITCH_ROLL_YAW, degrees=True)
+    matches = [
+        correlation(brain.sample(apply_affine(about_centres(r * scale), points_mm)), wanted)
+        for r in rotations.as_matrix()
+    ]
+    left, chosen = np.array(matches), []
+    for _ in range(1 + _OTHER_POSES):
+        chosen.append(rotations[int(left.argmax())])
+        left[np.degrees((rotations * chosen[-1].inv()).magnitude()) < _APART_DEGREES] = -np.inf
+    best, *others = (about_centres(rotation.as_matrix() * scale) for rotation in chosen)
+    return Pose(best, about_centres(chosen[0].as_matrix()), max(matches), others)
 
 
 def tilt_degrees(grid: Grid, template_to_scan: np.ndarray) -> float:
     """Measure how far a head is turned from a grid's axes."""
-    left, _, right = np.linalg.svd(np.linalg.solve(grid.affine[:3, :3] / grid.spacing_mm, template_to_scan[:3, :3]))
+    return turn_degrees(np.linalg.solve(grid.affine[:3, :3] / grid.spacing_mm, template_to_scan[:3, :3]))
+
+
+def turn_degrees(linear: np.ndarray) -> float:
+    """Give the angle of the rotation that is nearest to a `(3, 3)` matrix."""
+    left, _, right = np.linalg.svd(linear)
     return float(np.degrees(np.arccos(np.clip((np.trace(left @ right) - 1) / 2, -1, 1))))
 
 

@@ -1,80 +1,98 @@
-"""One raw scan through every step (H-FCN §3.2 and §4.1.1)."""
+"""One raw scan through every step and the quality gate (H-FCN §3.2 and §4.1.1)."""
 
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from hfcn.pipeline.errors import ScanError
-from hfcn.pipeline.io.images import content_digest, read_scan
-from hfcn.pipeline.io.template import Template
-from hfcn.pipeline.io.volume import Volume, bounding_box
-from hfcn.pipeline.preprocess import quality
-from hfcn.pipeline.preprocess.bias import correct_bias
+from hfcn.pipeline.io.images import content_digest
+from hfcn.pipeline.io.scans import read_scan_and_series
+from hfcn.pipeline.io.volume import Volume
+from hfcn.pipeline.preprocess import gate
+from hfcn.pipeline.preprocess.align import alignments, on_template_grid
 from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, source_of, stamp_of
 from hfcn.pipeline.preprocess.picture import write_picture
-from hfcn.pipeline.preprocess.pose import tilt_degrees
-from hfcn.pipeline.preprocess.register import fit_affine, fit_warp, no_warp
+from hfcn.pipeline.preprocess.quality import warp_figures
+from hfcn.pipeline.preprocess.register import fit_warp, no_warp
 from hfcn.pipeline.preprocess.results import Aligned, write_results
-from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.preprocess.strip import find_brain, own_outline
 from hfcn.pipeline.study.scan_files import ScanFiles
 
 
-def preprocess_scan(t1: Path, files: ScanFiles, recipe: Recipe) -> Outcome:
-    """Write a scan's results, or record why it has none."""
+@dataclass
+class _Faults:
+    """Stops at the first fault, unless the user has overruled the gate."""
+
+    overruled: bool
+    found: list[str] = field(default_factory=list)
+
+    def check(self, fault: str) -> None:
+        if fault and not self.overruled:
+            raise ScanError(fault)
+        self.found += [fault] if fault else []
+
+
+class _Attempt(NamedTuple):
+    aligned: Aligned
+    fields: tuple[Volume, Volume] | None
+    figures: dict[str, float]
+    exceeded: gate.Limit | None
+
+
+def preprocess_scan(t1: Path, files: ScanFiles, recipe: Recipe, overruled: bool = False) -> Outcome:
+    """Write a scan's results, or record why it has none. With `overruled`, write them even if it fails the gate."""
     files.clear()
-    template, registration = recipe.template, recipe.registration
-    stamp, source = stamp_of(t1), source_of(t1)
+    stamp, source, faults = stamp_of(t1), source_of(t1), _Faults(overruled)
     figures: dict[str, float] = {}
-    content = reason = ""
+    content = series = ""
     try:
-        scan = read_scan(t1)
+        scan, series = read_scan_and_series(t1)
         content = content_digest(scan)
-        aligned = take_as_aligned(scan, template) if recipe.aligned else align(scan, template, registration)
-        figures |= aligned.figures
-        write_picture(files.picture, aligned.image, template)
-        quality.require_good(figures)
-        if registration.engine == "none":
-            warp = inverse_warp = no_warp(template)
-            quality.require_good(figures, quality.MINIMA_WITHOUT_WARP)
-        else:
-            warp, inverse_warp = fit_warp(aligned.image, template, registration.spacing_mm)
-            figures |= quality.warp_figures(aligned.image, warp, template)
-            quality.require_good(figures)
-        write_results(files, aligned, warp, inverse_warp)
+        faults.check(gate.fault_of_image(scan))
+        aligned, fields, figures, exceeded = _first_that_passes(_alignments(scan, recipe, faults), recipe, overruled)
+        write_picture(files.picture, aligned.image, recipe.template)
+        faults.check(exceeded.reason(figures) if exceeded else "")
+        assert fields is not None
+        write_results(files, aligned, *fields, recipe.template)
+        reason, has_results = next(iter(faults.found), ""), True
     except ScanError as error:
-        reason = str(error)
-    outcome = Outcome(reason, figures, content, source, stamp, recipe.settings)
+        reason, has_results = str(error), False
+    outcome = Outcome(reason, figures, content, source, stamp, recipe.settings, series, overruled, has_results)
     outcome.save(files)
     return outcome
 
 
-def align(scan: Volume, template: Template, registration: Registration) -> Aligned:
-    """Strip, correct and affinely align a scan. The template lies in AC-PC position, so the scan then does too."""
-    mask, pose = find_brain(scan, template)
-    box = bounding_box(mask.data, margin=2)
-    mask = mask.crop(box)
-    corrected = correct_bias(scan.crop(box), mask)
-    brain = corrected.with_data(np.maximum(corrected.data, 0) * mask.data)
-    affine = fit_affine(brain, pose.matrix, template, registration.spacing_mm)
-    return _on_template_grid(corrected, mask, affine, template)
+def _alignments(scan: Volume, recipe: Recipe, faults: _Faults) -> Iterator[Aligned]:
+    if recipe.aligned:
+        mask = own_outline(scan)
+        faults.check(gate.fault_of_brain(scan, mask, whole=False))
+        return iter([on_template_grid(scan, mask, np.eye(4), recipe.template)])
+    mask, pose = find_brain(scan, recipe.template)
+    faults.check(gate.fault_of_brain(scan, mask, whole=True))
+    return alignments(scan, mask, pose, recipe.template, recipe.registration.spacing_mm)
 
 
-def take_as_aligned(scan: Volume, template: Template) -> Aligned:
-    """Trust a stripped scan's header to put it on the template."""
-    return _on_template_grid(scan, own_outline(scan), np.eye(4), template)
+def _first_that_passes(candidates: Iterator[Aligned], recipe: Recipe, overruled: bool) -> _Attempt:
+    """Try further starting poses while that may help. If none passes, the first stands."""
+    first = _warp(next(candidates), recipe, overruled)
+    if gate.first_exceeded(first.figures, tuple(limit for limit in gate.LIMITS if limit.retry)):
+        others = (_warp(aligned, recipe, False) for aligned in candidates)
+        with suppress(ScanError):  # A wild start can leave the template altogether.
+            return next((attempt for attempt in others if not attempt.exceeded), first)
+    return first
 
 
-def _on_template_grid(scan: Volume, mask: Volume, affine: np.ndarray, template: Template) -> Aligned:
-    # The mask is applied after interpolating, so that the brain's edge is as sharp at every input resolution.
-    inside = mask.resample(template.grid, affine).data > 0.5
-    image = scan.resample(template.grid, affine)
-    image, aligned_mask = image.with_data(np.maximum(image.data, 0) * inside), image.with_data(inside)
-    if not image.thinned(2).data.any():
-        raise ScanError("the brain lies wholly outside the template. Is it aligned to this one?")
-    figures = {
-        "brain_ml": mask.volume_ml,
-        "tilt_degrees": tilt_degrees(scan.grid, affine),
-        **quality.alignment_figures(image, template),
-    }
-    return Aligned(image, aligned_mask, affine, figures)
+def _warp(aligned: Aligned, recipe: Recipe, overruled: bool) -> _Attempt:
+    figures, template = aligned.figures, recipe.template
+    if recipe.registration.engine == "none":
+        exceeded = gate.first_exceeded(figures, (*gate.LIMITS, gate.WITHOUT_WARP))
+        return _Attempt(aligned, (no_warp(template),) * 2, figures, exceeded)
+    if (exceeded := gate.first_exceeded(figures)) and not overruled:
+        return _Attempt(aligned, None, figures, exceeded)
+    fields = fit_warp(aligned.image, template, recipe.registration.spacing_mm)
+    figures = figures | warp_figures(aligned.image, fields[0], template)
+    return _Attempt(aligned, fields, figures, gate.first_exceeded(figures))

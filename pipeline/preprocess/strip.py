@@ -13,7 +13,6 @@ from hfcn.pipeline.errors import ScanError
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Grid, Volume, bounding_box
 from hfcn.pipeline.preprocess.pose import Pose, rough_pose, tilt_degrees
-from hfcn.pipeline.preprocess.quality import BRAIN_ML
 
 _STRIPPED_ML = 2000
 _SAFE_TILT_DEGREES = 25
@@ -25,17 +24,10 @@ _UPRIGHT_HEAD_MM = np.array([[-105, -140, -135], [105, 115, 115]])  # In the tem
 
 def find_brain(scan: Volume, template: Template) -> tuple[Volume, Pose]:
     """Mask the brain and find its rough pose. A scan that is already stripped keeps its own outline."""
-    if np.count_nonzero(scan.data > 0) * scan.grid.voxel_ml < _STRIPPED_ML:  # Too small to be a head.
-        mask = own_outline(scan)
-        pose = rough_pose(scan, mask, template)
-    else:
-        mask, pose = _strip_upright(scan, template)
-    if not BRAIN_ML[0] <= mask.volume_ml <= BRAIN_ML[1]:
-        raise ScanError(
-            f"the brain found has {mask.volume_ml:.0f} mL, outside {BRAIN_ML[0]} to {BRAIN_ML[1]}: "
-            "this is not a whole head, or the header's voxel size is wrong"
-        )
-    return mask, pose
+    if np.count_nonzero(scan.data > 0) * scan.grid.voxel_ml >= _STRIPPED_ML:
+        return _strip_upright(scan, template)
+    mask = own_outline(scan)  # Too small to be a head.
+    return mask, rough_pose(scan, mask, template)
 
 
 def _strip_upright(scan: Volume, template: Template) -> tuple[Volume, Pose]:

@@ -2,18 +2,40 @@
 
 import pandas as pd
 
-from hfcn.pipeline.preprocess.quality import MINIMA
+from hfcn.pipeline.cohort.table import is_simulated
+from hfcn.pipeline.preprocess.gate import LIMITS
 from hfcn.pipeline.reports.pages import data_uri, write_page
-from hfcn.pipeline.study.layout import Study
+from hfcn.pipeline.study.layout import SCAN_KEY, Study
 
 MAX_PICTURES = 1000
 """About 45 MB of page. The scans after these, which are the best, get their figures only."""
+_GROUPS = {"diagnosis": "class", "site": "site", "field_strength": "field strength (T)"}
 
 
-def write_qc_page(study: Study, scans: pd.DataFrame, *, simulated: bool) -> None:
-    """List failed scans first, then the rest by how near their weaker figure is to its limit."""
-    margins = [(scans[name] - low) / (1 - low) for name, low in MINIMA.items()]
-    ordered = scans.assign(margin=pd.concat(margins, axis=1).min(axis=1), passed=scans["status"] == "ok")
+def failures_by_group(cohort: pd.DataFrame, scans: pd.DataFrame) -> list[str]:
+    """Say who failed, in a sentence for each grouping. Failures that gather in one group bias what is left."""
+    table = cohort[[*SCAN_KEY, *cohort.columns.intersection(_GROUPS)]].merge(scans[[*SCAN_KEY, "status"]])
+    failed, sentences = table["status"] == "failed", []
+    for column, title in _GROUPS.items():
+        if failed.any() and column in table and (table[column] != "").any():
+            counts = failed.groupby(table[column].replace("", "unknown")).agg(["sum", "size"])
+            listed = counts if column == "diagnosis" else counts[counts["sum"] > 0]
+            parts = [f"{name}: {failures} of {size}" for name, failures, size in listed.itertuples()]
+            sentences.append(f"Failed, by {title}: {'; '.join(parts)}{'; others none' * (len(listed) < len(counts))}.")
+    return sentences
+
+
+def duplicate_sentences(duplicates: pd.DataFrame) -> list[str]:
+    return [
+        f"{pair.participant_id} and {pair.other_participant_id}: {pair.kind} (similarity {float(pair.similarity):.2f})."
+        for pair in duplicates.itertuples()
+    ]
+
+
+def write_qc_page(study: Study, cohort: pd.DataFrame, scans: pd.DataFrame, duplicates: pd.DataFrame) -> None:
+    """List failed scans first, then the rest by how near their weakest figure is to its limit."""
+    used = pd.concat([limit.share_used(scans) for limit in LIMITS], axis=1).max(axis=1)
+    ordered = scans.assign(margin=-used, passed=scans["status"] == "ok")
     rows = []
     for rank, (_, scan) in enumerate(ordered.sort_values(["passed", "margin"], na_position="first").iterrows()):
         picture = study.scan_files(scan["participant_id"], scan["session_id"]).picture
@@ -24,9 +46,11 @@ def write_qc_page(study: Study, scans: pd.DataFrame, *, simulated: bool) -> None
         study.qc_page,
         "qc.html",
         title=f"Quality check of {study.root.name}",
-        simulated=simulated,
+        simulated=is_simulated(cohort),
         scans=rows,
         failed=int((~ordered["passed"]).sum()),
-        limits=MINIMA,
+        failures=failures_by_group(cohort, scans),
+        duplicates=duplicate_sentences(duplicates),
+        limits=LIMITS,
         max_pictures=MAX_PICTURES,
     )

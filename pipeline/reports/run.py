@@ -62,6 +62,7 @@ def write_run_report(results: RunResults) -> None:
         has_heat=results.run.heat_maps.exists(),
         metrics=tables.metrics_table(summary),
         baselines=tables.baselines_table(summary, results.side) if results.side in summary else None,
+        fields=tables.fields_table(summary["fields"]) if summary["fields"] else None,
         people=tables.people_table(results.people, about["classes"]),
         levels=tables.levels_table(summary["levels"]) if summary["levels"] else None,
         places={level: tables.places_table(locations, level) for level in levels},

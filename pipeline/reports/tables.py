@@ -8,12 +8,16 @@ import pandas as pd
 from hfcn.pipeline.cohort.demographics import demographics
 from hfcn.pipeline.locations.maps import same_places
 from hfcn.pipeline.locations.table import AXES
-from hfcn.pipeline.reports.wording import LEVEL_METRICS, METRIC_TITLES, NETWORK_TITLES, SIDE_TITLES, estimate_text
+from hfcn.pipeline.reports.wording import (
+    LEVEL_METRICS,
+    METRIC_TITLES,
+    NETWORK_TITLES,
+    SIDE_TITLES,
+    Table,
+    counts_text,
+    estimate_text,
+)
 
-Table = list[list[str]]
-"""The first row is the header."""
-
-_VALUES_LISTED = 8
 _PLACES_LISTED = 12
 _ALL_SIDES = {"train": "Training", "val": SIDE_TITLES["val"], "test": SIDE_TITLES["test"]}
 
@@ -37,6 +41,15 @@ def baselines_table(summary: Mapping[str, Any], side: str) -> Table:
     return [["From", *(METRIC_TITLES[name] for name in names)], *rows]
 
 
+def fields_table(by_field: Mapping[str, Mapping[str, Any]]) -> Table:
+    names = ("auc", "balanced_accuracy")
+    rows = [
+        [field, str(metrics["people"]), *(estimate_text(metrics[name]) for name in names)]
+        for field, metrics in by_field.items()
+    ]
+    return [["Field (T)", "People", *(METRIC_TITLES[name] for name in names)], *rows]
+
+
 def levels_table(levels: Mapping[str, Mapping[str, Any]]) -> Table:
     rows = [
         [title, level.capitalize(), *(estimate_text(metrics[name]) for name in LEVEL_METRICS)]
@@ -50,14 +63,15 @@ def people_table(people: pd.DataFrame, classes: Sequence[str]) -> Table:
     """Describe each class on each side. Over several folds, a person counts once on every side that they were on."""
     once = people.drop_duplicates(["participant_id", "split"])
     known = demographics(once)
+    titles = {"sex": "Sex", "site": "Site"} | ({"field_strength": "Field (T)"} if known["field_strength"].any() else {})
     rows = []
     for side, title in _ALL_SIDES.items():
         for name in classes:
             group = known[(once["split"] == side) & (once["diagnosis"] == name)]
             rows.append(
-                [title, name, str(len(group)), _ages(group["age"]), *map(_counts, (group["sex"], group["site"]))]
+                [title, name, str(len(group)), _ages(group["age"]), *(counts_text(group[column]) for column in titles)]
             )
-    return [["Side", "Class", "People", "Age: mean ± SD (range)", "Sex", "Site"], *rows]
+    return [["Side", "Class", "People", "Age: mean ± SD (range)", *titles.values()], *rows]
 
 
 def _ages(ages: pd.Series) -> str:
@@ -65,15 +79,6 @@ def _ages(ages: pd.Series) -> str:
         return "–"
     spread = f" ± {ages.std():.1f} ({ages.min():.0f} to {ages.max():.0f})" if ages.count() > 1 else ""
     return f"{ages.mean():.1f}{spread}" + (f", {ages.isna().sum()} unknown" if ages.hasnans else "")
-
-
-def _counts(values: pd.Series) -> str:
-    if (values == "").all():
-        return "–"
-    counts = values.replace("", "unknown").value_counts().sort_index()
-    listed = counts.nlargest(_VALUES_LISTED).sort_index()
-    others = f", {len(counts) - len(listed)} others: {counts.sum() - listed.sum()}" if len(counts) > len(listed) else ""
-    return ", ".join(f"{value}: {count}" for value, count in listed.items()) + others
 
 
 def places_table(locations: pd.DataFrame, level: str) -> Table:

@@ -56,6 +56,8 @@ def _write_preprocessed(
     image, mask = aligned_brain(head, anatomy, random)
     figures = quality.alignment_figures(image, template) | quality.warp_figures(image, anatomy.warp, template)
     files.clear()
-    write_results(files, Aligned(image, mask, pose, figures), anatomy.warp, anatomy.inverse_warp)
+    write_results(files, Aligned(image, mask, pose, figures), anatomy.warp, anatomy.inverse_warp, template)
     write_picture(files.picture, image, template)
-    Outcome(figures=figures, content=content_digest(image), settings={"engine": "simulated"}).save(files)
+    Outcome(figures=figures, content=content_digest(image), settings={"engine": "simulated"}, has_results=True).save(
+        files
+    )

@@ -15,6 +15,7 @@ from hfcn.pipeline.io.template import Template, colin27, template_at
 from hfcn.pipeline.study.scan_files import ScanFiles
 
 SCAN_KEY = ["participant_id", "session_id"]
+ScanKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Study:
     def open_or_create(cls, root: Path | str) -> Self:
         study = cls(Path(root).expanduser().resolve())
         if not study._is_ours():
-            own_names = (study.description, study.cohort, study.scans, study.excluded, study.qc_page)
+            own_names = (study.description, study.cohort, study.scans, study.excluded, study.duplicates, study.qc_page)
             if study.root.is_file() or any(path.exists() for path in own_names):
                 raise InputError(f"{root} holds files that a study would overwrite. Give --study a new folder.")
             write_json(
@@ -68,6 +69,14 @@ class Study:
     @property
     def excluded(self) -> Path:
         return self.root / "excluded.tsv"
+
+    @property
+    def duplicates(self) -> Path:
+        return self.root / "duplicates.tsv"
+
+    @property
+    def overrules(self) -> Path:
+        return self.root / "overrules.tsv"
 
     @property
     def qc_page(self) -> Path:

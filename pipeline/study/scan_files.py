@@ -56,6 +56,10 @@ class ScanFiles:
         return self._named("desc-qc_T1w.jpg")
 
     @property
+    def fingerprint(self) -> Path:
+        return self._named("desc-fingerprint_T1w.npy")
+
+    @property
     def outcome(self) -> Path:
         """Written last: the other files count only while this one exists."""
         return self._named(f"space-{self.space}_desc-preproc_T1w.json")
@@ -65,5 +69,5 @@ class ScanFiles:
 
     def clear(self) -> None:
         half_written = self.folder.glob(f".*.{self.stem}_*")
-        for path in (self.outcome, self.picture, *self.results().values(), *half_written):
+        for path in (self.outcome, self.picture, self.fingerprint, *self.results().values(), *half_written):
             path.unlink(missing_ok=True)

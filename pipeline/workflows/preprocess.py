@@ -1,24 +1,25 @@
-"""`hfcn preprocess`: a cohort table to a study."""
+"""`hfcn preprocess`: a download, or a cohort table, to a study."""
 
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
-from hfcn.pipeline.cohort.merge import add_to_cohort
-from hfcn.pipeline.cohort.table import find_table, read_cohort_table
-from hfcn.pipeline.errors import InputError, require_range
+from hfcn.pipeline.cohort.overrules import read_overrules
+from hfcn.pipeline.cohort.settings import CohortRules
+from hfcn.pipeline.errors import require_range
 from hfcn.pipeline.execution.pool import default_jobs, side_by_side
-from hfcn.pipeline.execution.progress import progress_bar, say
-from hfcn.pipeline.io.files import exclusive
-from hfcn.pipeline.io.images import image_files
+from hfcn.pipeline.execution.progress import progress_bar
+from hfcn.pipeline.io.scans import image_files
 from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, still_holds, stored_outcome
 from hfcn.pipeline.preprocess.own_template import adopt_template, read_template, require_whole_brain
 from hfcn.pipeline.preprocess.settings import Registration
-from hfcn.pipeline.study.layout import SCAN_KEY, Study
-from hfcn.pipeline.workflows.scans_table import ScanKey, write_scans
+from hfcn.pipeline.study.layout import SCAN_KEY, ScanKey, Study
+from hfcn.pipeline.workflows.cohort import Sessions, updated_cohort
+from hfcn.pipeline.workflows.scans_table import Overrules, write_scans
 
 
 @dataclass(frozen=True)
@@ -34,16 +35,20 @@ def preprocess(
     data: Path | str,
     study: Path | str,
     *,
+    labels: Sequence[Path | str] = (),
+    sessions: Sessions = "baseline",
+    rules: CohortRules | None = None,
+    overrule: Path | str | None = None,
     jobs: int | None = None,
     registration: Registration | None = None,
     template: Path | str | None = None,
     aligned: bool = False,
 ) -> Preprocessed:
-    """Add a cohort table's scans to a study, and process those that are new or have changed.
+    """Add a download's or a cohort table's scans to a study, and process those that are new or have changed.
 
     Args:
-        data: A cohort table, or the folder that holds it as `cohort.csv`, `cohort.tsv` or `cohort.xlsx`.
-        study: The study's folder, made if it is new.
+        data, study, labels, sessions, rules: As for `cohort`.
+        overrule: A table of scans to pass or fail whatever the quality check says. The study keeps it.
         jobs: How many scans to work on at once; by default one a core, as far as memory allows.
         registration: Applies to the whole study: scans registered otherwise are done again.
         template: A skull-stripped image to align to, which the study then keeps. By default Colin27.
@@ -51,49 +56,50 @@ def preprocess(
     """
     jobs = default_jobs() if jobs is None else jobs
     require_range("--jobs", jobs, 1)
-    source = find_table(Path(data).expanduser())
-    table = read_cohort_table(source)
     brain = None if template is None else read_template(Path(template).expanduser())
-    opened = Study.open_or_create(study)
-    if source.resolve() == opened.cohort:
-        raise InputError(f"{source} is written by this command. Keep your table outside the study, and name that.")
-    with exclusive(opened.root):
+    with updated_cohort(data, study, labels, sessions, rules) as found:
+        opened = found.study
         if not aligned:
             require_whole_brain(brain or opened.template.brain)
         if brain:
             adopt_template(opened, brain)
         recipe = Recipe(opened.template, registration or Registration(), aligned)
-        earlier = opened.read_cohort() if opened.cohort.exists() else table[:0]
-        cohort, changes = add_to_cohort(earlier, table)
-        say("\n".join(changes))
-        outcomes, tasks = _plan(opened, cohort, _keys(table), recipe)
+        overrules = _overrules(opened, found.scans, overrule)
+        outcomes, tasks = _plan(opened, found.scans, _keys(found.listed), recipe, overrules)
         # From here on scans.tsv lists only what is current, so that a killed call leaves nothing stale to train on.
-        write_scans(opened, cohort, outcomes)
-        write_table(opened.cohort, cohort)
+        write_scans(opened, found.scans, outcomes, overrules)
         try:
             _process(tasks, jobs, outcomes)
         finally:
-            scans = write_scans(opened, cohort, outcomes)
+            scans = write_scans(opened, found.scans, outcomes, overrules)
     return Preprocessed(opened, scans, len(tasks))
 
 
+def _overrules(study: Study, cohort: pd.DataFrame, given: Path | str | None) -> Overrules:
+    if given is not None:
+        write_table(study.overrules, read_overrules(Path(given).expanduser(), cohort))
+    if not study.overrules.exists():
+        return {}
+    return read_overrules(study.overrules, cohort, strict=False).set_index(SCAN_KEY).to_dict("index")
+
+
 def _plan(
-    study: Study, cohort: pd.DataFrame, listed: set[ScanKey], recipe: Recipe
+    study: Study, cohort: pd.DataFrame, listed: set[ScanKey], recipe: Recipe, overrules: Overrules
 ) -> tuple[dict[ScanKey, Outcome], dict[ScanKey, tuple]]:
     """Sort scans into those whose outcome is known and those to process. `listed` are those of this call's table."""
     outcomes, tasks = {}, {}
     passed = _keys(study.read_scans().query("status == 'ok'")) if study.scans.exists() else set()
     for person, session, t1 in cohort[[*SCAN_KEY, "t1"]].itertuples(index=False):
         key, files = (person, session), study.scan_files(person, session)
-        stored = stored_outcome(files)
+        stored, overruled = stored_outcome(files), key in overrules and overrules[key]["qc"] == "pass"
         if problem := _unreadable(t1):
             # Raw files of earlier tables may have been archived since, and a simulated study never had any.
             current = stored and (not t1 or stored.settings == recipe.settings)
             outcomes[key] = stored if stored and current and key in passed and key not in listed else Outcome(problem)
-        elif stored and still_holds(stored, Path(t1), recipe):
+        elif stored and still_holds(stored, Path(t1), recipe, overruled):
             outcomes[key] = stored
         else:
-            tasks[key] = (Path(t1), files, recipe)
+            tasks[key] = (Path(t1), files, recipe, overruled)
     return outcomes, tasks
 
 
@@ -104,13 +110,11 @@ def _keys(table: pd.DataFrame) -> set[ScanKey]:
 def _unreadable(t1: str) -> str:
     if not t1:
         return "the table gives no t1"
-    for path in image_files(Path(t1)):
+    for path in [] if Path(t1).is_dir() else image_files(Path(t1)):
         try:
             path.open("rb").close()
         except FileNotFoundError:
             return f"the file {path} is missing"
-        except IsADirectoryError:
-            return f"{path} is a folder. Convert DICOM to NIfTI first, for instance with dcm2niix"
         except OSError as error:
             return f"{path} cannot be read: {error.strerror}"
     return ""

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 from safetensors.numpy import load_file
 
+from hfcn.pipeline.cohort.demographics import demographics
 from hfcn.pipeline.cohort.people import once_each
 from hfcn.pipeline.cohort.table import is_simulated
 from hfcn.pipeline.evaluation.baselines import score_baselines
@@ -43,6 +44,7 @@ def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> N
     summary = summarise(predictions, notes, simulated=is_simulated(plan.people))
     summary["levels"] = _level_metrics(plan, jobs)
     summary["baselines"] = score_baselines(plan.people, settings.class_names, settings.reported_side)
+    summary["fields"] = _field_metrics(plan, reported)
     results = RunResults(
         study=plan.study,
         run=run,
@@ -113,6 +115,16 @@ def _level_metrics(plan: RunPlan, jobs: Sequence[Job]) -> dict[str, Any]:
         metrics = average_metrics([(labels.to_numpy(), parts[name]) for labels, parts in folds])
         levels.setdefault(network, {})[level] = as_json(metrics)
     return levels
+
+
+def _field_metrics(plan: RunPlan, reported: pd.DataFrame) -> dict[str, Any]:
+    """Score the people of each field strength apart, if they have more than one."""
+    people = plan.people.drop_duplicates("participant_id").set_index("participant_id")
+    groups = reported.groupby(
+        reported["participant_id"].map(demographics(people)["field_strength"]).replace("", "unknown")
+    )
+    side = plan.settings.reported_side
+    return {field: {"people": len(rows), **summarise(rows)[side]} for field, rows in groups if len(groups) > 1}
 
 
 def _method_text(plan: RunPlan, locations: pd.DataFrame | None) -> str:

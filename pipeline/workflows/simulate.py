@@ -61,7 +61,7 @@ def simulate(
             cohort = _make_people(out, study, ids, simulation, jobs)
             if study:
                 outcomes = {(person, ""): stored_outcome(study.scan_files(person, "")) for person in ids}
-                write_scans(study, cohort, {key: outcome for key, outcome in outcomes.items() if outcome})
+                write_scans(study, cohort, {key: outcome for key, outcome in outcomes.items() if outcome}, {})
             write_table(table, cohort)
     return out if study else table
 

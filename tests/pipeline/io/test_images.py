@@ -4,10 +4,15 @@ from itertools import permutations, product
 import nibabel as nib
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from nibabel.affines import apply_affine, from_matvec
+from nibabel.orientations import axcodes2ornt, ornt_transform
+from scipy.spatial.transform import Rotation
 
 from hfcn.pipeline.errors import ScanError
-from hfcn.pipeline.io.images import content_digest, read_scan
+from hfcn.pipeline.io.images import content_digest
+from hfcn.pipeline.io.scans import read_scan
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.preprocess.itk import to_ants
 
@@ -83,3 +88,58 @@ def test_a_bad_file_is_refused_with_its_reason(tmp_path, name, content, reason):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(ScanError, match=reason):
         read_scan(tmp_path / name)
+
+
+@given(
+    st.tuples(*[st.floats(-30, 30)] * 3),
+    st.floats(-0.03, 0.03),
+    st.permutations(range(3)),
+    st.tuples(*[st.sampled_from([1, -1])] * 3),
+    st.sampled_from(["<i2", ">i2", ">f4"]),
+    st.booleans(),
+)
+def test_a_marker_keeps_its_place_and_value_however_the_image_is_stored(
+    tmp_path, angles, shear, order, signs, dtype, has_qform
+):
+    linear = Rotation.from_euler("xyz", angles, degrees=True).as_matrix() @ [[2, shear, 0], [0, 3, 0], [0, 0, 4]]
+    data = DATA / 7
+    data[0, 0, 0] = np.nan if "f" in dtype else 0
+    turned = nib.Nifti1Image(data, from_matvec(linear, [5, 6, 7])).as_reoriented(np.c_[order, signs])
+    image = nib.Nifti1Image(
+        turned.get_fdata()[..., None], turned.affine, nib.Nifti1Header(endianness=dtype[0]), dtype=dtype
+    )
+    image.set_qform(turned.affine if has_qform else None, update_affine=False)
+    nib.save(image, path := tmp_path / "a b, [c] é.nii")
+    scan = read_scan(path)
+    assert apply_affine(scan.affine, np.argwhere(scan.data == scan.data.max())[0]) == pytest.approx(
+        linear @ [2, 15, 7] + [5, 6, 7], abs=1e-3
+    )
+    assert (scan.data.max(), scan.data.min()) == pytest.approx((1000 / 7, 0), abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "axes"),
+    [
+        ("OAS1_9001_MR1_mpr_n4_anon_sbj_111.hdr", nib.AnalyzeImage, "ASL"),
+        ("OAS1_9001_MR1_mpr-2_anon.img", nib.AnalyzeImage, "ASL"),
+        ("OAS1_9001_MR1_mpr_n3_anon_111_t88_gfc.hdr", nib.AnalyzeImage, "LAS"),
+        ("OAS2_9001_MR1/RAW/mpr-1.nifti.hdr", nib.Nifti1Pair, "ASL"),
+    ],
+)
+def test_oasis_files_get_their_documented_axes(tmp_path, name, kind, axes):
+    stored = nib.Nifti1Image(DATA, AFFINE).as_reoriented(ornt_transform(axcodes2ornt("RAS"), axcodes2ornt(axes)))
+    (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+    claimed = np.diag([*stored.header.get_zooms(), 1])
+    kind(np.asarray(stored.dataobj)[..., None], claimed, kind.header_class(endianness=">"), dtype=np.int16).to_filename(
+        tmp_path / name
+    )
+    scan = read_scan(tmp_path / name)
+    assert np.array_equal(scan.data, DATA) and np.array_equal(scan.affine[:3, :3], AFFINE[:3, :3])
+
+
+def test_other_analyze_files_need_spms_matrix(tmp_path):
+    nib.Spm2AnalyzeImage(DATA, AFFINE).to_filename(tmp_path / "scan.hdr")
+    assert read_scan(tmp_path / "scan.hdr").sample(np.array([MARKER_MM], dtype=float)) == 1000
+    (tmp_path / "scan.mat").write_bytes(b"")
+    with pytest.raises(ScanError, match=r"scan.hdr states no orientation"):
+        read_scan(tmp_path / "scan.hdr")

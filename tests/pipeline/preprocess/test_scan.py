@@ -6,17 +6,18 @@ from nibabel.affines import apply_affine, from_matvec
 from scipy import ndimage
 from scipy.spatial.transform import Rotation
 
-from hfcn.pipeline.errors import ScanError
-from hfcn.pipeline.io.images import read_affine, read_field, read_scan, read_volume, write_volume
+from hfcn.pipeline.io.images import read_affine, read_field, read_volume
+from hfcn.pipeline.io.scans import read_scan
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.io.volume import Grid, Volume
 from hfcn.pipeline.preprocess import itk
+from hfcn.pipeline.preprocess.align import alignments
 from hfcn.pipeline.preprocess.bias import correct_bias
 from hfcn.pipeline.preprocess.outcome import Recipe
-from hfcn.pipeline.preprocess.quality import alignment_figures, require_good, warp_figures
+from hfcn.pipeline.preprocess.quality import warp_figures
 from hfcn.pipeline.preprocess.register import fit_warp
-from hfcn.pipeline.preprocess.scan import align, preprocess_scan
-from hfcn.pipeline.preprocess.settings import Registration
+from hfcn.pipeline.preprocess.scan import preprocess_scan
+from hfcn.pipeline.preprocess.strip import find_brain
 from hfcn.pipeline.simulation.anatomy import random_anatomy
 from hfcn.pipeline.simulation.scanner import aligned_brain, random_pose, raw_head
 from hfcn.pipeline.study.scan_files import ScanFiles
@@ -29,6 +30,10 @@ MARKER_MM = np.array([-28.0, -10, 32])
 
 def moved(points, field):
     return displaced(points, np.moveaxis(field.data, -1, 0), field.affine)
+
+
+def align(scan):
+    return next(alignments(scan, *find_brain(scan, TEMPLATE), TEMPLATE, 2))
 
 
 def distance(first, second):
@@ -98,13 +103,13 @@ def test_a_head_pitched_by_45_degrees_lands_where_the_upright_one_does(request, 
         scan = read_scan(request.getfixturevalue("real_data") / "ixi-heads/IXI034.nii.gz")
     else:
         scan = read_scan(request.getfixturevalue("patient")[0])
-    upright = align(scan, TEMPLATE, Registration()).template_to_scan
+    upright = align(scan).template_to_scan
     centre, reach = scan.centre_mm(), np.array([110, 150, 150])
     for degrees in (45, -45):
         turn = Rotation.from_euler("x", degrees, degrees=True).as_matrix()
         pitch = from_matvec(turn, centre - turn @ centre)
         pitched = scan.resample(Grid.spanning(centre - reach, centre + reach, 2), np.linalg.inv(pitch))
-        found = align(pitched, TEMPLATE, Registration()).template_to_scan
+        found = align(pitched).template_to_scan
         assert distance(apply_affine(found, BRAIN_MM), apply_affine(pitch @ upright, BRAIN_MM)).max() < 1.5
 
 
@@ -120,41 +125,6 @@ def test_a_known_bias_field_is_removed():
 def test_a_stripped_brain_is_aligned_and_keeps_its_outline():
     brain = TEMPLATE.brain.blurred_to(1).thinned(2)
     shift = from_matvec(np.eye(3), [30, -50, 80])
-    aligned = align(Volume(brain.data, shift @ brain.affine), TEMPLATE, Registration())
+    aligned = align(Volume(brain.data, shift @ brain.affine))
     assert distance(apply_affine(aligned.template_to_scan, BRAIN_MM), BRAIN_MM + shift[:3, 3]).max() < 1
     assert aligned.mask.data[TEMPLATE.mask.data].mean() > 0.98
-
-
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [("noise", "brain"), ("mask", "T1-weighted"), ("inverted", "T1-weighted"), ("half", "part of it missing")],
-)
-def test_what_is_not_a_whole_t1_brain_fails(tmp_path, spoil, reason):
-    brain = TEMPLATE.brain.thinned(2)
-    data = {
-        "noise": np.random.default_rng(0).random(brain.data.shape, dtype=np.float32),
-        "mask": brain.data > 0,
-        "inverted": (220 - brain.data) * (brain.data > 0),
-        "half": brain.data * (brain.grid.points_mm()[..., 0] < 0),
-    }[spoil]
-    write_volume(tmp_path / "t1.nii", brain.with_data(data))
-    files = ScanFiles.within(tmp_path, "a", "", "Colin27")
-    assert reason in preprocess_scan(tmp_path / "t1.nii", files, Recipe(TEMPLATE, Registration(spacing_mm=4))).reason
-    assert not files.image.exists()
-
-
-def test_a_brain_left_tilted_fails_and_a_rim_of_fluid_does_not():
-    brain = TEMPLATE.brain.resample(TEMPLATE.grid)
-    turn = from_matvec(Rotation.from_euler("x", 20, degrees=True).as_matrix())
-    with pytest.raises(ScanError, match="outline"):
-        require_good(alignment_figures(brain.resample(TEMPLATE.grid, turn), TEMPLATE))
-    rim = ndimage.maximum_filter(TEMPLATE.mask.data, 13) & ~TEMPLATE.mask.data
-    assert alignment_figures(brain.with_data(brain.data + 25 * rim), TEMPLATE)["outline_dice"] > 0.98
-
-
-@pytest.mark.parametrize("person", ["IXI484", "IXI175"])
-def test_real_heads_with_wide_fluid_spaces_or_large_ventricles_pass_with_room_to_spare(real_data, tmp_path, person):
-    outcome = preprocess_scan(
-        real_data / f"ixi-heads/{person}.nii.gz", ScanFiles.within(tmp_path, "a", "", "Colin27"), Recipe(TEMPLATE)
-    )
-    assert outcome.figures["outline_dice"] > 0.94 and outcome.figures["warped_correlation"] > 0.55

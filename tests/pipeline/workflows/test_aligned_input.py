@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from hfcn.pipeline.cli.main import main
-from hfcn.pipeline.io.images import read_affine, read_field, read_scan, write_volume
+from hfcn.pipeline.io.images import read_affine, read_field, write_volume
 from hfcn.pipeline.io.template import Template, colin27
 from hfcn.pipeline.preprocess.outcome import Recipe
 from hfcn.pipeline.preprocess.own_template import read_template
-from hfcn.pipeline.preprocess.scan import preprocess_scan, take_as_aligned
+from hfcn.pipeline.preprocess.scan import preprocess_scan
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.scan_files import ScanFiles
 from tests.support import hfcn, read_tsv
@@ -120,7 +120,8 @@ def test_a_scan_that_is_not_an_aligned_brain_fails_without_a_warp_too(tmp_path, 
 @pytest.mark.parametrize("person", ["OAS1_0021", "OAS1_0115"])
 def test_real_slabs_with_large_ventricles_pass_with_room_to_spare(real_data, tmp_path, person):
     write_volume(tmp_path / "template.nii", read_template(real_data / "oasis-slabs/template.nii.gz"))
-    aligned = take_as_aligned(
-        read_scan(real_data / f"oasis-slabs/{person}.nii.gz"), Template(tmp_path / "template.nii")
+    recipe = Recipe(Template(tmp_path / "template.nii"), aligned=True)
+    outcome = preprocess_scan(
+        real_data / f"oasis-slabs/{person}.nii.gz", ScanFiles.within(tmp_path, "a", "", "study"), recipe
     )
-    assert aligned.figures["outline_dice"] > 0.96
+    assert outcome.reason == "" and outcome.figures["outline_dice"] > 0.96

@@ -1,0 +1,82 @@
+import re
+
+import pytest
+
+from hfcn.pipeline.cli.main import main
+from tests.imitations import adni_image, adnimerge_rows, ptid, write_csv
+from tests.support import hfcn, read_tsv
+
+ADNI1, ADNI2 = range(1, 21), range(4001, 4005)
+
+
+def rows(rids):
+    return [
+        row
+        for rid in rids
+        for row in adnimerge_rows(
+            rid,
+            [{0: "CN"}, {0: "MCI", 12: "MCI", 24: "Dementia"}][rid % 2],
+            AGE=60 + rid % 1000,
+            ORIGPROT="ADNI1" if rid < 4000 else "ADNI2",
+            COLPROT="ADNI2",
+        )
+    ]
+
+
+@pytest.fixture
+def download(tmp_path):
+    for rid in (*ADNI1, *ADNI2, 2001):
+        adni_image(tmp_path, rid)
+    adni_image(tmp_path, 1, 12, image=7)
+    write_csv(tmp_path / "ADNIMERGE.csv", rows([*ADNI1, *ADNI2, 50, 51]))
+    return tmp_path
+
+
+def run(download, *options, data=None):
+    assert main(["cohort", str(data or download), "--study", str(download / "study"), *options]) == 0
+    return read_tsv(download / "study/cohort.tsv").set_index("participant_id")
+
+
+def test_it_prints_table_1_and_the_reasons_and_training_waits_for_preprocessing(download):
+    printed = [
+        re.split(r"\s{2,}", line)
+        for line in hfcn("cohort", download, "--study", download / "study").stdout.splitlines()
+    ]
+    assert ["ADNI1", "NC", "10", "0/10", "71.0 ± 6.1", "16.0 ± 0.0", "28.0 ± 0.0"] in printed
+    assert ["ADNI2", "pMCI", "2", "0/2", "62.0 ± 1.4", "16.0 ± 0.0", "28.0 ± 0.0"] in printed
+    assert ["2", "in a table, but with no T1"] in printed and ["1", "not a baseline scan"] in printed
+    assert (
+        "not preprocessed yet" in hfcn("train", "--study", download / "study", "--classes", "NC,pMCI", status=2).stderr
+    )
+
+
+def test_the_named_splits_go_by_entry_phase_and_nobody_moves_when_people_join(download):
+    run(download)
+    forward, backward = (
+        read_tsv(download / f"study/splits/{name}.tsv") for name in ("adni1-to-adni2", "adni2-to-adni1")
+    )
+    assert forward["split"].value_counts().to_dict() == {"train": 18, "test": 4, "val": 2}
+    assert set(forward.query("split == 'test'")["participant_id"]) == set(map(ptid, ADNI2))
+    assert set(backward.query("split == 'test'")["participant_id"]) == set(map(ptid, ADNI1))
+    adni_image(download, 50)
+    run(download)
+    grown = read_tsv(download / "study/splits/adni1-to-adni2.tsv")
+    assert len(grown) == 25 and len(grown.merge(forward)) == 24
+    assert ptid(50) not in set(read_tsv(download / "study/excluded.tsv")["participant_id"])
+
+
+def test_reading_again_leaves_no_stale_label_or_row(download):
+    assert len(run(download, "--sessions", "all")) == 26
+    cohort = run(download, "--cohort.horizon_months", "12")
+    assert len(cohort) == 25 and cohort.at[ptid(1), "diagnosis"] == "MCI"
+    write_csv(download / "DXSUM.csv", [{"RID": 2, "VISCODE": "bl", "DIAGNOSIS": 3}])
+    assert ptid(2) not in run(download).index
+    assert len(read_tsv(download / "study/excluded.tsv")) == 4
+
+
+def test_a_second_download_adds_to_the_study(download, tmp_path_factory):
+    run(download)
+    adni_image(more := tmp_path_factory.mktemp("more"), 51)
+    cohort = run(download, "--labels", str(download / "ADNIMERGE.csv"), data=more)
+    assert len(cohort) == 26 and cohort.at[ptid(51), "diagnosis"] == "pMCI"
+    assert sorted(read_tsv(download / "study/excluded.tsv")["participant_id"]) == [ptid(1), ptid(50)]
