@@ -47,6 +47,8 @@ def _person(row: Row, tables: Tables) -> Person:
 
 def _visit(row: Row, column: str, state: str = "", *, other_cause: bool = False, **values: str) -> Visit:
     code = row["VISCODE2"] or row["VISCODE"]
+    if not re.fullmatch(r"\w*", code, re.ASCII):
+        raise InputError(f'{row.where}: "{code}" is not a visit\'s code such as bl or m12.')
     name, month = visit_name(code) if visit_name(code)[0] else visit_name(row["VISCODE"])
     source = f"{row.source(column)} at {code or 'an unnamed visit'}"
     if code.casefold() == SCREEN_FAILURE:

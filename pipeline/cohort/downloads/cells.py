@@ -1,6 +1,7 @@
 """Read the cells of label tables."""
 
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Row:
         self.path, self.index, self.cells, self.day = path, index, cells, day
 
     def __getitem__(self, column: str) -> str:
-        text = self.cells.get(column, "")
+        text = unicodedata.normalize("NFKC", self.cells.get(column, "")).rstrip(".")
         return "" if text.casefold() in _MISSING else text
 
     @property

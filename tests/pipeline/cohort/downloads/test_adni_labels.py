@@ -98,6 +98,7 @@ def test_a_table_saved_by_a_spreadsheet_gives_the_clean_result(tmp_path, read, p
         ({"EXAMDATE": "03/04/2007"}, r'merged.csv, row 2: EXAMDATE is "03/04/2007".* day or the month'),
         ({"EXAMDATE": "March 2007"}, "merged.csv, row 2: .* not a date"),
         ({"DX": "Demntia"}, 'no DX code "Demntia" in .*merged.csv, row 2'),
+        ({"VISCODE": "<b>bl</b>"}, "row 2: .* is not a visit's code"),
         ({"MMSE": 99}, "MMSE is .99., above 30"),
         ({"AGE": "old"}, 'merged.csv, row 2: AGE is "old"'),
     ],
