@@ -34,7 +34,7 @@ def add_to_cohort(
     notes = [f"{len(new)} scans listed, {len(new) - len(again)} of them new; the study has {len(merged)}."]
     for rows, what in (
         (changed, "Rows changed"),
-        (changed[changed["t1"] != old["t1"].reindex(changed.index)], "Of those, with another scan than before"),
+        (changed[changed["t1"] != old["t1"].reindex(changed.index)], "Of those, with another file than before"),
         (unlisted[renamed], "Rows replaced, as their files now have other ids"),
         (unlisted[dropped], "Rows removed, as they are now left out"),
         (unlisted[~renamed & ~dropped], "Not listed now, and staying in the study until deleted from its cohort.tsv"),

@@ -98,7 +98,8 @@ def _exclusions(study: Study, download: Download, before: pd.DataFrame, scans: p
     earlier = read_exclusions(study).query("step == 'cohort'")
     read_again = earlier["path"].str.startswith(f"{download.source}/") | earlier["path"].isin(scans["t1"])
     gone = before[~before["t1"].isin([*scans["t1"], *download.unused["path"]])].rename(columns={"t1": "path"})
-    replaced = gone[[*SCAN_KEY, "path"]].assign(reason=f"replaced by another scan: from {download.source}")
+    gone = gone.loc[[Path(path).exists() for path in gone["path"]], [*SCAN_KEY, "path"]]  # Else it has only moved.
+    replaced = gone.assign(reason=f"replaced by another file: from {download.source}")
     rows = pd.concat([earlier[~read_again], replaced, download.unused]).drop_duplicates(
         [*SCAN_KEY, "path"], keep="last"
     )

@@ -8,6 +8,7 @@ from pathlib import Path
 Listing = dict[Path, list[str]]
 """The names of the files in each folder."""
 
+_OF_A_STUDY = {"dataset_description.json", "cohort.tsv", "excluded.tsv"}
 IMAGE_ENDING = re.compile(r"\.(nii|nii\.gz|mgz|mgh|hdr)$", re.IGNORECASE)
 
 
@@ -15,7 +16,7 @@ def list_files(root: Path, skipped: Collection[Path]) -> Listing:
     """Follow links, once each. Leave out hidden files, archives' clutter, and studies."""
     listing, seen = {}, {os.path.realpath(path) for path in skipped}
     for folder, folders, names in os.walk(root, followlinks=True, onerror=_raise):
-        if (real := os.path.realpath(folder)) in seen or {"scans.tsv", "qc.html", "cohort.tsv"} <= set(names):
+        if (real := os.path.realpath(folder)) in seen or _OF_A_STUDY <= set(names):
             folders.clear()
             continue
         seen.add(real)

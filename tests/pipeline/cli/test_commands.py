@@ -113,7 +113,7 @@ def test_a_mistake_is_refused_before_any_work_with_the_way_out(study_copy_of_tab
 
 @pytest.fixture
 def study_copy_of_tables(simulated_study, tmp_path):
-    for name in ("dataset_description.json", "cohort.tsv", "scans.tsv"):
+    for name in ("dataset_description.json", "cohort.tsv", "scans.tsv", "duplicates.tsv"):
         (tmp_path / name).write_bytes((simulated_study / name).read_bytes())
     return tmp_path
 

@@ -94,3 +94,10 @@ def test_real_heads_with_wide_fluid_spaces_or_large_ventricles_pass_with_room_to
     assert (
         outcome.reason == "" and outcome.figures["outline_dice"] > 0.94 and outcome.figures["warped_correlation"] > 0.55
     )
+
+
+def test_a_long_neck_changes_nothing(tmp_path, real_head):
+    head, mask = real_head
+    neck = np.pad(head.data, [(0, 0), (0, 0), (60, 0)], mode="edge")
+    outcome, _ = preprocess(tmp_path, type(head)(neck, head.affine @ from_matvec(np.eye(3), [0, 0, -60])))
+    assert outcome.reason == "" and outcome.figures["brain_ml"] == pytest.approx(mask.volume_ml, rel=0.03)

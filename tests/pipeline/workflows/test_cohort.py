@@ -80,3 +80,10 @@ def test_a_second_download_adds_to_the_study(download, tmp_path_factory):
     cohort = run(download, "--labels", str(download / "ADNIMERGE.csv"), data=more)
     assert len(cohort) == 26 and cohort.at[ptid(51), "diagnosis"] == "pMCI"
     assert sorted(read_tsv(download / "study/excluded.tsv")["participant_id"]) == [ptid(1), ptid(50)]
+
+
+def test_a_scan_that_another_download_replaces_is_accounted_for(download, tmp_path_factory):
+    before = run(download).at[ptid(2), "t1"]
+    adni_image(more := tmp_path_factory.mktemp("more"), 2, image=9)
+    run(download, data=more)
+    assert read_tsv(download / "study/excluded.tsv").set_index("path").at[before, "reason"].startswith("replaced")
