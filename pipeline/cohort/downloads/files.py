@@ -9,6 +9,8 @@ Listing = dict[Path, list[str]]
 """The names of the files in each folder."""
 
 _OF_A_STUDY = {"dataset_description.json", "cohort.tsv", "excluded.tsv"}
+_NOT_RAW = {"derivatives", "sourcedata", "code", "phenotype"}
+ARCHIVES = (".zip", ".tar.gz", ".tar")
 IMAGE_ENDING = re.compile(r"\.(nii|nii\.gz|mgz|mgh|hdr)$", re.IGNORECASE)
 
 
@@ -16,7 +18,7 @@ def list_files(root: Path, skipped: Collection[Path]) -> Listing:
     """Follow links, once each. Leave out hidden files, archives' clutter, and studies."""
     listing, seen = {}, {os.path.realpath(path) for path in skipped}
     for folder, folders, names in os.walk(root, followlinks=True, onerror=_raise):
-        if (real := os.path.realpath(folder)) in seen or _OF_A_STUDY <= set(names):
+        if (real := os.path.realpath(folder)) in seen or set(names) >= _OF_A_STUDY:
             folders.clear()
             continue
         seen.add(real)
@@ -38,3 +40,19 @@ def looks_like_dicom(name: str) -> bool:
 def other_half(path: Path) -> list[Path]:
     """Name the files that go with a .hdr."""
     return [path.with_suffix(ending) for ending in (".img", ".mat")] if path.suffix == ".hdr" else []
+
+
+def without_bids_extras(root: Path, listing: Listing) -> Listing:
+    """A BIDS data set keeps what it was made from, and what was made of it, in folders of its own."""
+
+    def is_extra(parts: tuple[str, ...]) -> bool:
+        return any(
+            part in _NOT_RAW and "dataset_description.json" in listing.get(root.joinpath(*parts[:depth]), ())
+            for depth, part in enumerate(parts)
+        )
+
+    return {folder: names for folder, names in listing.items() if not is_extra(folder.parts[len(root.parts) :])}
+
+
+def files_ending(listing: Listing, endings: tuple[str, ...]) -> list[Path]:
+    return [folder / name for folder, names in listing.items() for name in names if name.lower().endswith(endings)]

@@ -10,15 +10,18 @@ import pandas as pd
 from hfcn.pipeline.cohort.downloads.adni_layout import adni_scans, is_adni
 from hfcn.pipeline.cohort.downloads.assembly import Assembly
 from hfcn.pipeline.cohort.downloads.bids_layout import bids_scans, caps_scans, is_bids, is_caps
-from hfcn.pipeline.cohort.downloads.files import Listing, list_files, other_half
+from hfcn.pipeline.cohort.downloads.files import ARCHIVES, Listing, files_ending, list_files, without_bids_extras
+from hfcn.pipeline.cohort.downloads.label_files import labels_sentence, read_labels
+from hfcn.pipeline.cohort.downloads.leftovers import other_files
 from hfcn.pipeline.cohort.downloads.oasis_layout import is_oasis, oasis_scans
+from hfcn.pipeline.cohort.downloads.oasis_rules import apply_oasis_rules
 from hfcn.pipeline.cohort.downloads.plain_layout import plain_scans
 from hfcn.pipeline.cohort.downloads.records import Scan, Tables, Unused
-from hfcn.pipeline.cohort.downloads.tables import SUFFIXES, read_tables
+from hfcn.pipeline.cohort.downloads.tables import SUFFIXES
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.cohort.table import check_people, read_cohort_table, read_sides
 from hfcn.pipeline.errors import InputError
-from hfcn.pipeline.io.tables import Header, read_first_match, to_numbers
+from hfcn.pipeline.io.tables import Header, read_first_match
 from hfcn.pipeline.study.layout import SCAN_KEY
 
 Reader = Callable[[Listing, Tables], Iterator[Scan | Unused]]
@@ -30,7 +33,6 @@ _LAYOUTS: dict[str, tuple[Callable[[Listing], bool], Reader]] = {
 }
 _PLAIN = "a plain folder"
 _FIRST_COLUMNS = [*SCAN_KEY, "t1", "diagnosis", "age", "sex", "site", "mmse", "field_strength", "pet", "pet_version"]
-_NOT_RAW = {"derivatives", "sourcedata", "code", "phenotype"}
 
 
 @dataclass(frozen=True)
@@ -62,19 +64,18 @@ def read_download(
         if _lists_scans(named[0]):
             return _from_table(named[0], labels, rules)
     listing = list_files(data, [study])
-    raw = {folder: names for folder, names in listing.items() if not _is_bids_extra(folder, data, listing)}
+    raw = without_bids_extras(data, listing)
     layouts = [name for name, (recognise, _) in _LAYOUTS.items() if recognise(raw)]
     if len(layouts) > 1:
         raise InputError(f"{data} holds scans laid out as {' and as '.join(layouts)}. Name the folder of one.")
     layout = layouts[0] if layouts else _PLAIN
-    found = [folder / name for folder, names in raw.items() for name in names if name.lower().endswith(SUFFIXES)]
+    found = files_ending(raw, SUFFIXES)
     if layout == _PLAIN and (lists := list(filter(_lists_scans, found))):
         if len(lists) > 1:
             raise InputError(f"{data} holds several tables of scans: {lists[0]}, {lists[1]}. Name one.")
         return _from_table(lists[0], labels, rules)
 
-    given = _label_files(labels)
-    tables, kinds = _read_labels(found, given, any_table=layout == _PLAIN)
+    tables, kinds = read_labels(found, labels, any_table=layout == _PLAIN)
     reader = partial(plain_scans, data) if layout == _PLAIN else _LAYOUTS[layout][1]
     items = list(reader(raw, tables))
     scans = [item for item in items if isinstance(item, Scan)]
@@ -83,9 +84,9 @@ def read_download(
     assembly = Assembly(tables, rules, all_sessions, unused=[item for item in items if isinstance(item, Unused)])
     assembly.add(scans)
     if layout == "OASIS" and "OASIS" in kinds.values():
-        _apply_oasis_rules(assembly)
-    unused = [*assembly.unused, *_other_files(listing, scans, assembly, kinds)]
-    notes = [f"Read {data} as {layout}.", _used(kinds)]
+        apply_oasis_rules(assembly)
+    unused = [*assembly.unused, *other_files(listing, scans, assembly.unused, kinds)]
+    notes = [f"Read {data} as {layout}.", labels_sentence(kinds)]
     if layout == "OASIS" and any(scan.person.startswith("OAS2") for scan in scans):
         notes.append("OASIS-2's axes are taken to be OASIS-1's where a header does not give sagittal slices.")
     return Download(data, _cohort(assembly.rows, data), _table(unused), notes)
@@ -95,52 +96,12 @@ def _lists_scans(path: Path) -> bool:
     return read_first_match(path, [Header(["participant_id", "t1"])]) is not None
 
 
-def _is_bids_extra(folder: Path, data: Path, listing: Listing) -> bool:
-    """A BIDS data set keeps what it was made from, and what was made of it, in folders of its own."""
-    parts = folder.parts[len(data.parts) :]
-    return any(
-        part in _NOT_RAW and "dataset_description.json" in listing.get(data.joinpath(*parts[:depth]), ())
-        for depth, part in enumerate(parts)
-    )
-
-
-def _label_files(labels: Sequence[Path]) -> dict[Path, bool]:
-    """List the tables of `--labels`, each with whether it was named itself and not through its folder."""
-    files: dict[Path, bool] = {}
-    for path in (path.resolve() for path in labels):
-        if path.is_dir():
-            listing = list_files(path, [])
-            inside = [
-                folder / name
-                for folder, names in listing.items()
-                if not _is_bids_extra(folder, path, listing)
-                for name in names
-            ]
-            files |= {file: False for file in inside if file.suffix.lower() in SUFFIXES}
-        else:
-            files[path] = True
-    return files
-
-
-def _read_labels(found: list[Path], given: dict[Path, bool], *, any_table: bool) -> tuple[Tables, dict[Path, str]]:
-    def general(path: Path) -> bool:
-        by_name = path.stem.casefold() == "participants" or path.stem.endswith("_sessions")
-        return given.get(path, any_table) or by_name
-
-    # BIDS has a table of files or events beside nearly every scan.
-    paths = [path for path in dict.fromkeys([*found, *given]) if general(path) or not path.name.startswith("sub-")]
-    tables, kinds = read_tables(paths, general=general)
-    for path in (path for path, named in given.items() if named and path not in kinds):
-        raise InputError(f"--labels {path} has the columns of no known table. Your own needs participant_id.")
-    return tables, kinds
-
-
 def _from_table(path: Path, labels: Sequence[Path], rules: CohortRules) -> Download:
     """All of a table's rows are taken. `--labels` fills the cells that it leaves empty."""
     cohort = read_cohort_table(path)
     if not labels:
         return Download(path.resolve(), cohort, _table([]), [])
-    tables, kinds = _read_labels([], _label_files(labels), any_table=False)
+    tables, kinds = read_labels([], labels, any_table=False)
     assembly = Assembly(tables, rules, all_sessions=True)
     listed = cohort[[*SCAN_KEY, "t1"]].itertuples(index=False)
     assembly.add(Scan(person, Path(t1), "", session=session) for person, session, t1 in listed)
@@ -152,38 +113,7 @@ def _from_table(path: Path, labels: Sequence[Path], rules: CohortRules) -> Downl
     unused = [item for item in assembly.unused if (item.participant_id, item.session_id) not in own.index]
     merged = own.mask(own == "").combine_first(labelled).fillna("").astype(str)
     merged = merged.loc[own.index, list(dict.fromkeys([*own.columns, *labelled.columns]))].reset_index()
-    return Download(path.resolve(), merged, _table(unused), [_used(kinds)])
-
-
-def _apply_oasis_rules(assembly: Assembly) -> None:
-    """Young adults have no CDR, and a model would tell young controls from patients by age alone."""
-    table = pd.DataFrame(assembly.rows, columns=["diagnosis", "age"], dtype=str).fillna("")
-    ages = to_numbers(table["age"])
-    youngest = ages[table["diagnosis"].isin(["AD", "MCI"])].min() if assembly.rules.match_ages else 0
-    rows, assembly.rows = assembly.rows, []
-    for row, age in zip(rows, ages, strict=True):
-        reason = "" if row["diagnosis"] else "no CDR"
-        if row["diagnosis"] == "NC" and age < youngest:
-            reason = f"a control younger than every patient: {age:g} against {youngest:g}; see --cohort.match_ages"
-        if reason:
-            assembly.unused.append(Unused(row["participant_id"], row["session_id"], Path(row["t1"]), reason))
-        else:
-            assembly.rows.append(row)
-
-
-def _other_files(listing: Listing, scans: list[Scan], assembly: Assembly, tables: dict[Path, str]) -> Iterator[Unused]:
-    """Yield what no row accounts for. A row stands for its scan's sidecars, and for all files in a DICOM folder."""
-    images = {scan.path for scan in scans} | {item.path for item in assembly.unused if item.path not in tables}
-    known = {*map(str, (*images, *tables)), *(str(path) for scan in scans for path in scan.sidecars)}
-    known.update(str(half) for item in assembly.unused for half in other_half(item.path))
-    for folder, names in listing.items():
-        text = str(folder)
-        if not any("/".join(text.split("/")[:depth]) in known for depth in range(2, text.count("/") + 2)):
-            for name in (name for name in names if f"{text}/{name}" not in known):
-                what = (
-                    "an archive, which must be unpacked" if name.lower().endswith((".zip", ".tar.gz", ".tar")) else ""
-                )
-                yield Unused("", "", folder / name, what or "not a scan or a label table that this layout has")
+    return Download(path.resolve(), merged, _table(unused), [labels_sentence(kinds)])
 
 
 def _cohort(rows: list[dict[str, str]], source: Path) -> pd.DataFrame:
@@ -202,16 +132,10 @@ def _table(unused: list[Unused]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=Unused._fields, dtype=str)
 
 
-def _used(kinds: dict[Path, str]) -> str:
-    names = [f"{path.name} ({kind})" for path, kind in kinds.items() if not path.stem.endswith("_sessions")]
-    names += [f"{len(kinds) - len(names)} sessions files"] * (len(kinds) > len(names))
-    return f"Labels from: {', '.join(names)}." if names else "No label table was found. Name one with --labels."
-
-
 def _nothing_found(data: Path, layout: str, listing: Listing, has_table: bool) -> str:
     if layout != _PLAIN:
         return f"{data} is laid out as {layout}, but holds no T1-weighted scan."
-    if any(name.lower().endswith((".zip", ".tar.gz", ".tar")) for names in listing.values() for name in names):
+    if files_ending(listing, ARCHIVES):
         return f"{data} holds archives, but no scans. Unpack them first."
     if has_table:
         return f"no scan in {data} has the id of one of the table's people in its path. Give the table a column t1."

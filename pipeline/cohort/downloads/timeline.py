@@ -33,7 +33,8 @@ class Timeline:
         return any(visit.day and visit.day <= day for visit in self._later)
 
     def month_of(self, visit: Visit) -> float:
-        if visit.day and self.baseline_day:
+        """Go by the date, unless that puts a follow-up such as m24 before the baseline: then it is mistyped."""
+        if visit.day and self.baseline_day and (visit.day > self.baseline_day or not visit.month):
             return (visit.day - self.baseline_day) / DAYS_PER_MONTH
         return math.inf if visit.month is None else visit.month
 

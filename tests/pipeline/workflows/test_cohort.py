@@ -87,3 +87,9 @@ def test_a_scan_that_another_download_replaces_is_accounted_for(download, tmp_pa
     adni_image(more := tmp_path_factory.mktemp("more"), 2, image=9)
     run(download, data=more)
     assert read_tsv(download / "study/excluded.tsv").set_index("path").at[before, "reason"].startswith("replaced")
+
+
+def test_a_download_of_which_nobody_is_left_says_why(tmp_path, capsys):
+    adni_image(tmp_path, 1, 24)
+    write_csv(tmp_path / "ADNIMERGE.csv", rows([1]))
+    assert run(tmp_path).empty and "not a baseline scan" in capsys.readouterr().out

@@ -166,6 +166,12 @@ def test_baseline_wins_over_screening_which_stands_in_for_it_and_a_rollover_is_n
     assert cohort.loc[ptid(1), ["mmse", "sex", "age", "education"]].tolist() == ["24", "M", "70.0", "12"]
 
 
+def test_a_conversion_whose_date_is_mistyped_is_not_lost(tmp_path, read):
+    rows = adnimerge_rows(1, {0: M, 12: M, 24: D})
+    write_csv(tmp_path / "merged.csv", [*rows[:2], rows[2] | {"EXAMDATE": "2000-03-14"}])
+    assert read()[0].at[ptid(1), "diagnosis"] == "pMCI"
+
+
 def test_a_scan_after_a_conversion_is_never_pmci(tmp_path, read):
     write_csv(tmp_path / "merged.csv", adnimerge_rows(1, {0: M, 12: D, 24: M, 36: D}))
     adni_image(tmp_path, 1, 24, image=7)
