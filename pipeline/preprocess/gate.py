@@ -42,7 +42,9 @@ class Limit(NamedTuple):
 _UNLIKE = "the image does not look like a T1-weighted brain"
 LIMITS = (
     Limit("correlation", 1, -0.1, "the fluid is brighter than the tissue, as in a T2: this is not a T1-weighted scan"),
-    Limit("cut_cm2", 0, 13, "white matter lies bare: part of the brain is missing, or was stripped away"),
+    Limit(
+        "cut_cm2", 0, 13, "white matter lies bare: part of the brain is missing, stripped away, or far off the outline"
+    ),
     Limit(
         "outline_dice",
         1,

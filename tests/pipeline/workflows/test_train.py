@@ -182,7 +182,7 @@ def test_three_classes_of_another_column_and_a_failed_scan(study_copy):
     )
     assert "failed preprocessing: 1 low" in result.stderr
     (run,) = (study_copy / "runs").iterdir()
-    assert tracked(study_copy, "")[1][0].info.artifact_uri.startswith(study_copy.as_uri())
+    assert tracked(study_copy, run.name)[1][0].info.artifact_uri.startswith(study_copy.as_uri())
     assert "sim0n00000" not in (run / "people.tsv").read_text()
     predictions = read_tsv(run / "predictions.tsv")
     assert predictions[["p_low", "p_mid", "p_high"]].astype(float).sum(axis=1).tolist() == pytest.approx(
