@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from hfcn.pipeline.execution.pool import available_cores
+from hfcn.pipeline.execution.machine import available_cores
 
 if __name__ == "__main__":
     # Spawned workers import this module again, and must not load torch or ANTs before limiting their threads.

@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import ndimage
 
 from hfcn.pipeline.cohort.table import read_cohort_table
-from hfcn.pipeline.execution.pool import default_jobs, side_by_side
+from hfcn.pipeline.execution.machine import default_jobs
+from hfcn.pipeline.execution.pool import side_by_side
 from hfcn.pipeline.features.atlas import aal
 from hfcn.pipeline.features.recipe import FeatureRecipe
 from hfcn.pipeline.features.scan import measure_scan

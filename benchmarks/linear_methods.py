@@ -9,6 +9,7 @@ import pandas as pd
 
 from benchmarks.alone import run_alone
 from hfcn.pipeline.api import TrainSettings, simulate
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.methods.interface import Context, Example, Start, records_of
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.tracking.journal import Journal
@@ -18,7 +19,7 @@ def report(scratch: Path) -> None:
     """People are two simulated scans' densities under noise. With no signal an SVM is at its slowest."""
     study = Study.open(simulate(scratch / "study", subjects=2, preprocessed=True))
     records, random, examples = records_of(study, study.read_cohort()), np.random.default_rng(0), []
-    TrainSettings("vbm").new_method().prepare(records)
+    TrainSettings("vbm").new_method().prepare(records, Executor())
     (kept,) = records[0].cache.glob("grey*")
     print("\nLinear methods, one fold")
     for people in (400, 1500):

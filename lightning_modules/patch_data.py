@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +13,7 @@ from pytorch_lightning import LightningDataModule
 from torch import Tensor
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from hfcn.lightning_modules.ranks import own_share, rank_count
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.patch_network import PatchNetwork
 from hfcn.transforms.chains import plain_stack
@@ -49,11 +50,24 @@ class PatchStacks(Dataset[tuple[Tensor, int]]):
         return sample["image"], scan.label
 
 
-class EpochBatches(Sampler[list[tuple[int, int]]]):
-    """Shuffles by the seed and the epoch alone. A last batch of one, which batch norm refuses, joins the one before."""
+def global_batch_size(batch_size: int, ranks: int, on_gpu: bool) -> int:
+    """Round up to a multiple of the ranks, with enough people on each."""
+    return max(math.ceil(batch_size / ranks) * ranks, _smallest_batch(ranks, on_gpu))
 
-    def __init__(self, people: int, batch_size: int, seed: int, current_epoch: Callable[[], int]) -> None:
-        self.bounds = [*range(0, people - 1, batch_size), people]
+
+def _smallest_batch(ranks: int, on_gpu: bool) -> int:
+    """Batch norm takes two people, and only on GPUs does it pool those of all ranks."""
+    return max(ranks, 2) if on_gpu else 2 * ranks
+
+
+class EpochBatches(Sampler[list[tuple[int, int]]]):
+    """This rank's share of each batch, shuffled by the seed and the epoch alone.
+
+    A last batch of fewer than `least` people joins the one before.
+    """
+
+    def __init__(self, people: int, batch_size: int, seed: int, current_epoch: Callable[[], int], least: int) -> None:
+        self.bounds = [*range(0, people - least + 1, batch_size), people]
         self.seed = seed
         self.current_epoch = current_epoch
 
@@ -63,7 +77,8 @@ class EpochBatches(Sampler[list[tuple[int, int]]]):
     def __iter__(self) -> Iterator[list[tuple[int, int]]]:
         seed = derive_seed(self.seed, self.current_epoch())
         order = np.random.default_rng(seed).permutation(self.bounds[-1]).tolist()
-        return iter([[(index, seed) for index in order[start:stop]] for start, stop in pairwise(self.bounds)])
+        batches = (own_share(order[start:stop]) for start, stop in pairwise(self.bounds))
+        return iter([[(index, seed) for index in batch] for batch in batches])
 
 
 def plain_batches(scans: Sequence[Scan], network: PatchNetwork, batch_size: int) -> DataLoader:
@@ -81,16 +96,17 @@ def _batch_count(people: int, batch_size: int) -> int:
 
 
 def balanced_sample(scans: Sequence[Scan], most: int, batch_size: int, seed: int) -> list[Scan]:
-    """Choose up to `most` people, ordered so that each of `plain_batches` has the classes in their usual shares."""
+    """Give this rank's share of up to `most` people, so that each of `plain_batches` has the classes' usual shares."""
     by_class = sorted(scans, key=lambda scan: (scan.label, derive_seed(seed, scan.name)))
-    count = min(most, len(by_class))
-    sample = [by_class[index] for index in np.linspace(0, len(by_class) - 1, count).round().astype(int)]
+    count = max(min(most, len(by_class)) // rank_count(), 2)
+    places = np.linspace(0, len(by_class) - 1, count * rank_count()).round().astype(int)
+    sample = own_share([by_class[place] for place in places])
     batches = _batch_count(count, batch_size)
     return [scan for start in range(batches) for scan in sample[start::batches]]
 
 
 class PatchData(LightningDataModule):
-    """The training and validation people of one stage."""
+    """The training and validation people of one stage. `batch_size` counts the people of all ranks."""
 
     def __init__(
         self,
@@ -109,9 +125,12 @@ class PatchData(LightningDataModule):
         self._first_epoch = 0
 
     def train_dataloader(self) -> DataLoader:
+        on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
+        least = _smallest_batch(rank_count(), on_gpu)
         return DataLoader(
             PatchStacks(self.train, self.network.locations_mm, self.augmentation),
-            batch_sampler=EpochBatches(len(self.train), self.batch_size, self.seed, self._current_epoch),
+            batch_sampler=EpochBatches(len(self.train), self.batch_size, self.seed, self._current_epoch, least),
+            pin_memory=on_gpu,
             generator=torch.Generator(),
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
@@ -119,7 +138,9 @@ class PatchData(LightningDataModule):
         )
 
     def val_dataloader(self) -> DataLoader:
-        return plain_batches(self.val, self.network, self.batch_size)
+        """All ranks must take the same number of steps, so someone without a label fills up their shares."""
+        filling = [replace(self.val[0], label=-1) for _ in range(-len(self.val) % rank_count())]
+        return plain_batches(own_share([*self.val, *filling]), self.network, self.batch_size)
 
     def _current_epoch(self) -> int:
         # A resumed fit draws its first batches before the Trainer has its epoch back.

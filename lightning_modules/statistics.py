@@ -5,7 +5,9 @@ from contextlib import contextmanager
 
 import torch
 from torch import Tensor, nn
+from torch.nn.modules.batchnorm import _BatchNorm
 
+from hfcn.lightning_modules.ranks import joined
 from hfcn.models.patch_network import PatchNetwork
 
 
@@ -22,7 +24,8 @@ def recompute_statistics(network: PatchNetwork, levels: Collection[str], batches
     """Set the named levels' batch-norm statistics from these people, and leave the network in eval mode.
 
     Running averages lag far behind the weights when an epoch has few steps, and are taken under dropout and
-    augmentation. torch's `update_bn` would keep dropout on and reset frozen levels too.
+    augmentation. torch's `update_bn` would keep dropout on and reset frozen levels too. Each rank brings its own
+    people, and as many as the others.
     """
     network.eval()
     if "patch" in levels:
@@ -30,14 +33,14 @@ def recompute_statistics(network: PatchNetwork, levels: Collection[str], batches
             patch_outputs(network, batches)
     if upper := [network.get_submodule(level) for level in levels if level != "patch"]:
         # A second pass: these levels must see what the patch level gives in eval mode, for all people at once.
-        outputs = patch_outputs(network, batches)
+        outputs = list(map(joined, patch_outputs(network, batches)))
         with _averaging(upper):
             network.from_patch_level(*outputs)
 
 
 @contextmanager
 def _averaging(levels: list[nn.Module]) -> Iterator[None]:
-    norms = [part for level in levels for part in level.modules() if isinstance(part, nn.BatchNorm1d | nn.BatchNorm3d)]
+    norms = [part for level in levels for part in level.modules() if isinstance(part, _BatchNorm)]
     momenta = [norm.momentum for norm in norms]
     for norm in norms:
         norm.reset_running_stats()
@@ -45,5 +48,8 @@ def _averaging(levels: list[nn.Module]) -> Iterator[None]:
         norm.train()
     yield
     for norm, momentum in zip(norms, momenta, strict=True):
+        for statistic in (norm.running_mean, norm.running_var):
+            assert statistic is not None
+            statistic.copy_(joined(statistic[None]).mean(0))
         norm.momentum = momentum
         norm.eval()

@@ -2,6 +2,7 @@
 
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.errors import HfcnError, InputError, ScanError
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.features.settings import Measurement
 from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.prediction.verdict import Prediction
@@ -15,6 +16,7 @@ from hfcn.pipeline.workflows.predict import predict
 from hfcn.pipeline.workflows.preprocess import preprocess
 from hfcn.pipeline.workflows.score import score
 from hfcn.pipeline.workflows.simulate import simulate
+from hfcn.pipeline.workflows.status import status
 from hfcn.pipeline.workflows.train import train
 
 __all__ = [
@@ -26,6 +28,7 @@ __all__ = [
     "Prediction",
     "Registration",
     "ScanError",
+    "Slurm",
     "TrainSettings",
     "cohort",
     "compare",
@@ -36,5 +39,6 @@ __all__ = [
     "preprocess",
     "score",
     "simulate",
+    "status",
     "train",
 ]

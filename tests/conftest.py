@@ -4,6 +4,7 @@ import nibabel as nib
 import pytest
 from hypothesis import HealthCheck, settings
 
+from benchmarks.tiny_cohort import write_tiny_cohort
 from hfcn.pipeline.execution.pool import ONE_THREAD
 from hfcn.pipeline.io.template import colin27
 from tests.support import LANDMARKS, NO_WARP, PLACE_MM, REAL_DATA, SLAB, TINY, copy_study, edit_tsv, hfcn, read_tsv
@@ -80,3 +81,11 @@ def slabs(simulated_study, tmp_path_factory):
     )
     hfcn("preprocess", folder, "--study", folder / "study", "--template", folder / "template.nii", *NO_WARP)
     return folder
+
+
+@pytest.fixture(scope="module")
+def tiny_study(tmp_path_factory):
+    """Twenty-five small blocks of brain, on which `MINUTE` takes a second."""
+    folder = tmp_path_factory.mktemp("tiny")
+    hfcn("preprocess", *write_tiny_cohort(folder / "raw", 25), "--study", folder / "study", "--jobs", 1)
+    return folder / "study"

@@ -18,21 +18,22 @@ REAL_DATA = Path(os.environ.get("HFCN_REAL_DATA", ROOT.parent / "shared/data")).
 HFCN = Path(sys.executable).with_name("hfcn")
 TINY = ["--config", ROOT / "tests/tiny.yaml"]
 LANDMARKS = ["--config", ROOT / "tests/landmarks.yaml"]
+MINUTE = ["--config", ROOT / "tests/minute.yaml"]
 SLAB = np.s_[:, :, 70:102]
 NO_WARP = ["--aligned", "true", "--registration.engine", "none"]
 PLACE_MM = (-56, -30, -2)
 """Where the patients of `focal_study` have lost tissue: the left superior temporal sulcus."""
 
 
-def hfcn(*arguments, status=0):
+def hfcn(*arguments, status=0, **options):
     """Run the installed command as a user would."""
-    result = subprocess.run([HFCN, *map(str, arguments)], capture_output=True, text=True, timeout=1200)
+    result = subprocess.run([HFCN, *map(str, arguments)], capture_output=True, text=True, timeout=1200, **options)
     assert result.returncode == status, result.stdout + result.stderr
     assert "Traceback" not in result.stderr
     return result
 
 
-def start_hfcn(*arguments):
+def start_hfcn(*arguments, **options):
     """Start the command in a process group of its own, as a terminal does."""
     return subprocess.Popen(
         [HFCN, *map(str, arguments)],
@@ -40,6 +41,7 @@ def start_hfcn(*arguments):
         text=True,
         start_new_session=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # A background job inherits "ignore".
+        **options,
     )
 
 

@@ -9,6 +9,9 @@ import yaml
 from hfcn.pipeline.errors import InputError, unknown
 from hfcn.pipeline.methods.registry import presets
 
+EXECUTION_KEYS = ("executor", "jobs", "slurm")
+"""What a config may say beside settings: where the work runs."""
+
 
 def take_option(arguments: Sequence[str], *names: str) -> tuple[list[str], list[str]]:
     """Give every value of one option, and the other arguments."""

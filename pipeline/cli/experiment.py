@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from hfcn.pipeline.cli.configs import take_option
+from hfcn.pipeline.cli.execution import add_execution_options, take_execution
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.cli.train import parse
 from hfcn.pipeline.errors import InputError
@@ -20,6 +21,8 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("--out", help="The folder for the page; by default one in STUDY/experiments.")
     parser.add_argument("--plan", type=bool, default=False, help="List the runs and their likely time, and stop.")
     parser.add_argument("--tracking_uri", help="An MLflow server, in place of the study's own database.")
+    add_execution_options(parser, "Folds or trials at once; by default 1.", config=False)
+    execution, arguments = take_execution("experiment", arguments)
     own, overrides = arguments[:1], arguments[1:]
     for name in ("--study", "--out", "--plan", "--tracking_uri"):
         values, overrides = take_option(overrides, name)
@@ -36,6 +39,7 @@ def run(arguments: list[str]) -> int:
         out=options.out,
         plan_only=options.plan,
         tracking_uri=options.tracking_uri,
+        **execution,
     )
     for title, failure in result.failures.items():
         print(f"failed: {title}: {failure}")

@@ -1,5 +1,6 @@
 """Measure regional features in a study's scans, or take them from tables."""
 
+from hfcn.pipeline.cli.execution import add_execution_options, take_execution
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.features.settings import Measurement
@@ -16,9 +17,10 @@ def run(arguments: list[str]) -> int:
     parser.add_argument(
         "--labels", action="append", help="A table of diagnoses or biomarkers, or a folder. It repeats."
     )
-    parser.add_argument("--jobs", type=int, help="Scans to work on at once; one a core if memory allows.")
+    add_execution_options(parser, "Scans to work on at once; one a core if memory allows.")
     measuring = parser.add_class_arguments(Measurement, instantiate=False)
     parser.add_class_arguments(CohortRules, "cohort")
+    execution, arguments = take_execution("features", arguments)
     options = parser.parse(arguments)
 
     from hfcn.pipeline.features.store import modality_names, read_about, read_modality
@@ -30,7 +32,7 @@ def run(arguments: list[str]) -> int:
         labels=options.labels or [],
         rules=CohortRules(**options.cohort.as_dict()),
         measurement=Measurement(**{name: options[name] for name in measuring}),
-        jobs=options.jobs,
+        **execution,
     )
     study, people = result.study, []
     for name in modality_names(study):

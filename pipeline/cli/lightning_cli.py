@@ -9,6 +9,7 @@ from jsonargparse import Namespace
 from pytorch_lightning import Trainer
 from pytorch_lightning.cli import LightningArgumentParser, LightningCLI
 
+from hfcn.pipeline.cli.execution import add_execution_options
 from hfcn.pipeline.cli.parser import Parser
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.nested import flattened
@@ -34,7 +35,7 @@ class TrainCLI(LightningCLI):
     values: dict[str, Any]
 
     def __init__(self, method: str, configs: Sequence[tuple[str, Mapping[str, Any]]], options: Sequence[str]) -> None:
-        self._method, self._configs = method_class(method), configs
+        self._method, self._configs, self._options = method_class(method), configs, options
         super().__init__(
             args=list(options),
             run=False,
@@ -44,7 +45,7 @@ class TrainCLI(LightningCLI):
             load_from_checkpoint_support=False,
         )
 
-    def add_default_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+    def add_default_arguments_to_parser(self, parser: Any) -> None:
         config = next(action for action in parser._actions if action.dest == "config")
         config.help = f"A preset ({', '.join(presets())}) or a YAML file. Repeat it; later ones win."
         parser.add_argument("--study", type=str, default="study", help="The study's folder.")
@@ -54,6 +55,10 @@ class TrainCLI(LightningCLI):
         parser.add_argument(
             "--tracking_uri", type=str | None, help="An MLflow server, in place of the study's own database."
         )
+        if {"-h", "--help"} & set(self._options):  # They are parsed before this parser sees anything.
+            add_execution_options(
+                parser, "Folds or trials at once, each on its own devices; by default 1.", config=False
+            )
 
     def add_core_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_class_arguments(TrainSettings, skip={"search", "model", "data", "trainer"}, instantiate=False)

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from hfcn.pipeline.errors import HfcnError, unknown
+from hfcn.pipeline.execution.signals import exit_on_sigterm
 
 COMMANDS = {
     "simulate": "Make a cohort of simulated heads with known atrophy.",
@@ -18,6 +19,7 @@ COMMANDS = {
     "compare": "Set finished runs side by side, and test their differences.",
     "experiment": "Make a table or figure of the papers, or of your own.",
     "score": "Print the metrics of a predictions table.",
+    "status": "Say what is done, running or failed in a study, and how to continue.",
     "ui": "Serve MLflow for a study, on this machine only.",
 }
 
@@ -50,9 +52,5 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if command not in COMMANDS:
         raise unknown("command", command, COMMANDS)
+    importlib.import_module("hfcn.pipeline.execution.attempts").note_command(arguments)
     return importlib.import_module(f"hfcn.pipeline.cli.{command}").run(rest)
-
-
-def exit_on_sigterm() -> None:
-    """Unwind as for Ctrl-C, so that workers are ended and tables written."""
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

@@ -1,6 +1,7 @@
 """Score new scans with a trained model, and write a page and maps for each."""
 
 from hfcn.pipeline.cli.configs import take_option
+from hfcn.pipeline.cli.execution import add_execution_options, take_execution
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.allocator import keep_freed_memory
@@ -18,7 +19,8 @@ def run(arguments: list[str]) -> int:
     parser.add_argument(
         "--prevalence", help="The share of patients to assume, such as 0.1 or 10%%; or one for each class."
     )
-    parser.add_argument("--jobs", type=int, help="Scans to preprocess at once; one a core if memory allows.")
+    add_execution_options(parser, "Scans to preprocess at once; one a core if memory allows.")
+    execution, arguments = take_execution("predict", arguments)
     options = parser.parse(_scans_first(arguments))
     prevalence = None if options.prevalence is None else _shares(options.prevalence)
 
@@ -33,7 +35,7 @@ def run(arguments: list[str]) -> int:
         tables=options.table or [],
         labels=options.labels or [],
         prevalence=prevalence,
-        jobs=options.jobs,
+        **execution,
     )
     table, failed = result.scans, result.scans["reason"] != ""
     column = table.filter(regex="^p_").columns[-1]
@@ -51,7 +53,7 @@ def run(arguments: list[str]) -> int:
 def _scans_first(arguments: list[str]) -> list[str]:
     """argparse takes no further scan once it has met an option."""
     options = []
-    for name in ("--out", "--table", "--labels", "--prevalence", "--jobs"):
+    for name in ("--out", "--table", "--labels", "--prevalence"):
         values, arguments = take_option(arguments, name)
         options += [f"{name}={value}" for value in values]
     return [*arguments, *options]

@@ -1,6 +1,7 @@
 """Strip, correct and register the scans of a download or a cohort table into a study."""
 
 from hfcn.pipeline.cli.cohort import add_cohort_options, cohort_options
+from hfcn.pipeline.cli.execution import add_execution_options, take_execution
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.preprocess.settings import Registration
 
@@ -11,12 +12,13 @@ def run(arguments: list[str]) -> int:
     parser = parser_for("preprocess", __doc__)
     add_cohort_options(parser)
     parser.add_argument("--overrule", help="A table of participant_id and qc (pass or fail) that wins over the check.")
-    parser.add_argument("--jobs", type=int, help="Scans to work on at once; one a core if memory allows.")
+    add_execution_options(parser, "Scans to work on at once; one a core if memory allows.")
     parser.add_argument("--template", help="A skull-stripped image to align to, in place of Colin27.")
     parser.add_argument(
         "--aligned", type=bool, default=False, help="The scans are already stripped and aligned to the template."
     )
     parser.add_class_arguments(Registration, "registration")
+    execution, arguments = take_execution("preprocess", arguments)
     options = parser.parse(arguments)
     registration = Registration(**options.registration.as_dict())
 
@@ -29,7 +31,7 @@ def run(arguments: list[str]) -> int:
         options.study,
         **cohort_options(options),
         overrule=options.overrule,
-        jobs=options.jobs,
+        **execution,
         registration=registration,
         template=options.template,
         aligned=options.aligned,

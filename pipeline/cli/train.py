@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hfcn.pipeline.cli.configs import read_config, take_option
+from hfcn.pipeline.cli.configs import EXECUTION_KEYS, read_config, take_option
+from hfcn.pipeline.cli.execution import take_execution
 from hfcn.pipeline.cli.results import print_metrics
 from hfcn.pipeline.io.files import read_json
 from hfcn.pipeline.methods.registry import DEFAULT_METHOD, method_part, presets
@@ -12,6 +13,7 @@ def parse(arguments: list[str]) -> dict[str, Any]:
     """Give every setting's value, once presets, files and options are laid over the defaults."""
     names, options = take_option(arguments, "--config", "-c")
     configs = [(name, read_config(name)) for name in names]
+    configs = [(name, {key: config[key] for key in config if key not in EXECUTION_KEYS}) for name, config in configs]
     methods = [DEFAULT_METHOD, *(config["method"] for _, config in configs if "method" in config)]
     methods += take_option(options, "--method")[0]
 
@@ -26,13 +28,14 @@ def parse(arguments: list[str]) -> dict[str, Any]:
 
 
 def run(arguments: list[str]) -> int:
+    execution, arguments = take_execution("train", arguments)
     values = parse(arguments)
 
     from hfcn.pipeline.methods.settings import TrainSettings
     from hfcn.pipeline.workflows.train import train
 
     study, name, tracking_uri = (values.pop(key) for key in ("study", "name", "tracking_uri"))
-    finished = train(study, TrainSettings(**values), name=name, tracking_uri=tracking_uri)
+    finished = train(study, TrainSettings(**values), name=name, tracking_uri=tracking_uri, **execution)
     print_metrics(read_json(finished.metrics))
     print(f"Results: {finished.root}\nReport:  {finished.report}")
     return 0

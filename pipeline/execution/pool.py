@@ -6,11 +6,13 @@ import pkgutil
 import signal
 import threading
 from collections.abc import Generator, Mapping
+from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from hfcn.pipeline.errors import HfcnError
 from hfcn.pipeline.execution.allocator import keep_freed_memory
+from hfcn.pipeline.execution.signals import how_it_ended
 
 Key = TypeVar("Key")
 
@@ -22,17 +24,6 @@ ONE_THREAD = {
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
-_BYTES_PER_WORKER = 3 * 2**30
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def default_jobs() -> int:
-    """One worker a core, as far as memory allows."""
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    return max(1, min(available_cores(), memory // _BYTES_PER_WORKER))
 
 
 def side_by_side(function: str, tasks: Mapping[Key, tuple], jobs: int) -> Generator[tuple[Key, Any], None, None]:
@@ -54,7 +45,8 @@ def side_by_side(function: str, tasks: Mapping[Key, tuple], jobs: int) -> Genera
                     workers.append(_Worker(function))
                     idle.append(workers[-1])
                 worker, key = idle.pop(), waiting.pop()
-                worker.pipe.send(tasks[key])
+                with suppress(ConnectionError):  # Its end is noticed below.
+                    worker.pipe.send(tasks[key])
                 busy[worker.pipe] = worker, key
             for pipe in wait(list(busy)):
                 worker, key = busy.pop(pipe)
@@ -71,12 +63,6 @@ def side_by_side(function: str, tasks: Mapping[Key, tuple], jobs: int) -> Genera
             worker.process.join()
 
 
-def how_it_ended(status: int) -> str:
-    if status == -signal.SIGKILL:
-        return "was killed, perhaps for lack of memory"
-    return f"was stopped by {signal.Signals(-status).name}" if status < 0 else f"ended with status {status}"
-
-
 class _Worker:
     def __init__(self, function: str) -> None:
         context = multiprocessing.get_context("spawn")  # A fork hangs after threaded torch work.
@@ -87,7 +73,8 @@ class _Worker:
 
 
 def _serve(function: str, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle.
+    for number in (signal.SIGINT, signal.SIGTERM):  # These are the parent's to handle, and must not fail a task.
+        signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ.update(ONE_THREAD)
     keep_freed_memory()

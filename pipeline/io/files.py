@@ -1,10 +1,12 @@
 """Atomic writes, versioned JSON, digests and locks."""
 
+import errno
 import hashlib
 import json
+import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from hfcn.pipeline.errors import InputError
 
 FORMAT = 1
 """The version of everything stored: studies, runs and models."""
+LOCK = ".lock"
 
 
 @contextmanager
@@ -24,9 +27,25 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{uuid.uuid4().hex[:8]}.{path.name}")
     try:
         yield partial
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())  # Else a node that loses power may keep the name and not the content.
+        if not partial.stat().st_size:  # ANTs does not notice a full disk.
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         partial.replace(path)
+    except OSError as error:
+        if error.filename not in (None, str(partial)):
+            raise
+        number = error.errno or errno.ENOSPC  # NumPy gives none for a short write.
+        raise OSError(number, os.strerror(number), str(path)) from error
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
+
+
+def remove_unfinished(folder: Path) -> None:
+    """Remove what killed processes left of their atomic writes. Nothing may be writing there."""
+    for path in folder.rglob(f".{'[0-9a-f]' * 8}.*"):
+        path.unlink()
 
 
 def write_text(path: Path, text: str) -> None:
@@ -77,10 +96,10 @@ def require_own_folder(marker: Path, option: str) -> None:
 
 
 @contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
+def exclusive(folder: Path, name: str = LOCK) -> Iterator[None]:
     """Be the only process that works in `folder`. The lock ends with the process, however that ends."""
     folder.mkdir(parents=True, exist_ok=True)
-    lock = FileLock(folder / ".lock")
+    lock = FileLock(folder / name)
     try:
         lock.acquire(timeout=5)
     except Timeout:
@@ -89,3 +108,11 @@ def exclusive(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def is_locked(lock_file: Path) -> bool:
+    try:
+        with FileLock(lock_file, timeout=0):
+            return False
+    except OSError as error:
+        return isinstance(error, Timeout)

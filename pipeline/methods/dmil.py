@@ -11,9 +11,11 @@ import torch
 
 from hfcn.lightning_modules.dmil_stage import DMILStage
 from hfcn.lightning_modules.patch_data import Scan, plain_batches
+from hfcn.lightning_modules.ranks import on_first
 from hfcn.models.dmil import DMIL, PATCH_SIZE
 from hfcn.models.loss import balancing_weights
 from hfcn.pipeline.errors import require_range
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.locations.maps import painted_patches
 from hfcn.pipeline.methods.interface import (
     Context,
@@ -27,7 +29,13 @@ from hfcn.pipeline.methods.interface import (
     can_choose,
     labels_of,
 )
-from hfcn.pipeline.methods.landmark_search import Landmarks, describe_landmarks, find_landmarks, require_landmarks
+from hfcn.pipeline.methods.landmark_search import (
+    Landmarks,
+    describe_landmarks,
+    find_landmarks,
+    keep_for_landmarks,
+    require_landmarks,
+)
 from hfcn.pipeline.methods.patch_evidence import level_probabilities, patch_findings
 from hfcn.pipeline.methods.patch_training import Batches, fit_on_patches
 from hfcn.pipeline.methods.prepared import load_prepared
@@ -77,6 +85,7 @@ class DMILBatches(Batches):
 
 class DMILMethod(Method):
     Model, Data = DMILModel, DMILBatches
+    on_patches = True
     space: ClassVar[tuple[str, ...]] = ("model.lr=2e-4..5e-3 log", "model.dropout=0.0..0.5")
     evidence_means = "The change in the model's log-odds that a patch makes, against the training people's mean."
     reliance_means = (
@@ -91,8 +100,13 @@ class DMILMethod(Method):
     def gflop_per_person(self, epochs: int | None) -> float:
         return _GFLOP_PER_PATCH * self.model.patches * self.model.width * (epochs or self.model.epochs)
 
+    def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
+        keep_for_landmarks(records, start, executor)
+
     def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
-        centres_mm, self._maps = find_landmarks(train, self.classes, context, self.model.patches, self.model.spacing_mm)
+        centres_mm, self._maps = on_first(
+            lambda: find_landmarks(train, self.classes, context, self.model.patches, self.model.spacing_mm)
+        )
         torch.manual_seed(context.seed)
         self.network, model = self._network(torch.from_numpy(centres_mm)), self.model
         weights = balancing_weights(torch.from_numpy(labels_of(train)), self.classes) ** model.class_weights

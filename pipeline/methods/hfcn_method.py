@@ -12,11 +12,13 @@ import pandas as pd
 import torch
 
 from hfcn.lightning_modules.patch_data import Scan
+from hfcn.lightning_modules.ranks import on_first
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.heat_network import HeatNetwork
 from hfcn.models.hfcn import HFCN
 from hfcn.models.loss import balancing_weights
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.table import AXES
 from hfcn.pipeline.methods.hfcn_pruning import judge_places, prune_to
@@ -44,7 +46,7 @@ from hfcn.pipeline.methods.patch_evidence import (
     patch_findings,
     patch_log_odds,
 )
-from hfcn.pipeline.methods.prepared import load_prepared
+from hfcn.pipeline.methods.prepared import keep_prepared, load_prepared
 from hfcn.pipeline.methods.weights import load_arrays, load_weights, save_arrays, save_weights
 
 _PAPERS_PATCHES, _GFLOP_PER_PATCH, _HEAT_COST = 120, 3.4, 23
@@ -64,6 +66,7 @@ class HFCNMethod(Method):
 
     Data = PatchSettings
     family = "hfcn"
+    on_patches = True
     evidence_means = (
         "The log-odds that each patch gives alone, measured from halfway between the training people's classes, "
         "under the name of the region that fills most of it."
@@ -108,10 +111,13 @@ class HFCNMethod(Method):
         # A narrow network uses the machine less well, so time falls more slowly than its arithmetic.
         return _GFLOP_PER_PATCH * model.width**1.5 * (model.patch_size / 25) ** 3 * steps
 
-    def prepare(self, records: Sequence[Record], jobs: int | None = None) -> None:
+    def prepare(self, records: Sequence[Record], executor: Executor) -> None:
         """A lone scan is made ready for a quick answer. Many are not, as each takes 20 MB until it is scored."""
         if len(records) == 1:
             load_prepared(records[0])
+
+    def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
+        keep_prepared(records, executor)
 
     def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
         stages = self._stage_runner(train, val, context)
@@ -128,7 +134,7 @@ class HFCNMethod(Method):
                 stages.run(stage, network)
         if name == "pruned":
             self.locations = judge_places(network, stages, None)
-        self._centres = _Centres(_between_classes(network, stages.train, self.classes))
+        self._centres = _Centres(on_first(lambda: _between_classes(network, stages.train, self.classes)))
         if self.model.heat_maps:
             patches = self._kept_patches.nsmallest(self.model.pruning.patches, "loss")
             torch.manual_seed(derive_seed(context.seed, "heat"))
@@ -150,7 +156,7 @@ class HFCNMethod(Method):
         if context.start.model is not None:
             context.journal.note("The model brings its own patches and regions, so no setting for them is used.")
             return self.model.transferred, self._read(Path(context.start.model), self.model.transferred)
-        centres_mm, members = map(torch.from_numpy, self.propose(train, context))
+        centres_mm, members = map(torch.from_numpy, on_first(lambda: self.propose(train, context)))
         torch.manual_seed(context.seed)
         return "initial", HFCN(centres_mm, members if self.model.hierarchy else None, self.classes, **self._options)
 

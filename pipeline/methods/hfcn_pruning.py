@@ -4,6 +4,7 @@ import pandas as pd
 import torch
 
 from hfcn.lightning_modules.patch_data import plain_batches
+from hfcn.lightning_modules.ranks import joined, on_first, own_share
 from hfcn.lightning_modules.statistics import patch_outputs
 from hfcn.models.hfcn import HFCN
 from hfcn.models.loss import chance_loss, unit_losses
@@ -20,17 +21,25 @@ def judge_places(network: HFCN, stages: StageRunner, pruning: Pruning | None) ->
 
     The verdict is stored: on another device a near tie could go the other way, under stages that are already trained.
     """
-    if not (verdict := stages.context.folder / "places.tsv").exists():
-        write_table(verdict, _judge(network, stages, pruning))
-    return read_locations(verdict)
+    verdict = stages.context.folder / "places.tsv"
+    if not on_first(verdict.exists):
+        outputs, labels = _patch_outputs(network, stages)
+        on_first(lambda: write_table(verdict, _judge(network, outputs, labels, stages, pruning)))
+    return on_first(lambda: read_locations(verdict))
+
+
+def _patch_outputs(network: HFCN, stages: StageRunner) -> tuple[list[torch.Tensor], torch.Tensor]:
+    """Score each training person once, on one rank or another. Give the features and logits, and the labels."""
+    own = own_share(stages.train)
+    outputs = patch_outputs(network.to(stages.device).eval(), plain_batches(own, network, 1))
+    return [joined(part.cpu()) for part in outputs], joined(torch.tensor([scan.label for scan in own]))
 
 
 @torch.no_grad()
-def _judge(network: HFCN, stages: StageRunner, pruning: Pruning | None) -> pd.DataFrame:
-    network.to(stages.device).eval()
-    outputs = [part.cpu() for part in patch_outputs(network, plain_batches(stages.train, network, 1))]
+def _judge(
+    network: HFCN, outputs: list[torch.Tensor], labels: torch.Tensor, stages: StageRunner, pruning: Pruning | None
+) -> pd.DataFrame:
     logits = network.cpu().from_patch_level(*outputs)
-    labels = torch.tensor([scan.label for scan in stages.train])
     if stages.model.pruning.refit:
         logits["patch"] = refitted_logits(outputs[0], labels, stages.class_weights)
     groups = {"patch": torch.eye(len(network.locations_mm), dtype=torch.bool)}

@@ -1,19 +1,25 @@
 """Run one stage of H-FCN as a Lightning fit."""
 
+import shutil
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 
 import torch
 from torch.utils.data import DataLoader
 
 from hfcn.lightning_modules.hfcn_stage import HFCNStage
 from hfcn.lightning_modules.patch_data import Scan, balanced_sample, plain_batches
+from hfcn.lightning_modules.ranks import on_first, rank
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.lightning_modules.statistics import recompute_statistics
 from hfcn.models.patch_network import PatchNetwork
+from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.methods.hfcn_settings import HFCNModel, PatchSettings
 from hfcn.pipeline.methods.interface import Context
-from hfcn.pipeline.methods.patch_training import checkpoint_of, fit_on_patches
+from hfcn.pipeline.methods.patch_training import fit_on_patches
 from hfcn.pipeline.methods.trainers import new_trainer
 from hfcn.pipeline.methods.weights import load_weights, save_weights
 
@@ -43,12 +49,13 @@ class StageRunner:
     def run(self, name: str, network: PatchNetwork) -> None:
         """Train the network in place, continuing from whatever an earlier attempt finished."""
         finished = self.context.folder / f"{name}.safetensors"
-        if finished.exists():
-            network.load_state_dict(load_weights(finished))
+        if state := on_first(partial(_finished_weights, finished)):
+            network.load_state_dict(state)
         elif getattr(self.model.stages, name).epochs:
             self._fit(name, network)
-            save_weights(finished, network)
-            checkpoint_of(self.context, name).unlink(missing_ok=True)
+            if rank() == 0:
+                save_weights(finished, network)
+                shutil.rmtree(self.context.folder / name, ignore_errors=True)
 
     def _fit(self, name: str, network: PatchNetwork) -> None:
         stage = getattr(self.model.stages, name)
@@ -84,3 +91,10 @@ class StageRunner:
         trained = [stage] if stage in levels else levels
         weights = {"patch": self.model.patch_loss_weight, "region": self.model.region_loss_weight, "subject": 1.0}
         return {level: weights[level] if len(trained) > 1 else 1.0 for level in trained}
+
+
+def _finished_weights(path: Path) -> dict[str, torch.Tensor] | None:
+    """A stage whose weights are damaged is trained again, to the same ones."""
+    with suppress(InputError):
+        return load_weights(path)
+    return None

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 import pandas as pd
 
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
@@ -162,6 +163,7 @@ class Method(ABC):
         evidence_means: Tells readers what the numbers of its `findings` are.
         reliance_means: The same for the map `reliance`, if its explanation has one.
         usual_modalities: What it takes without `--modalities`, if not all.
+        on_patches: It trains a network on patches, which can use GPUs and several ranks. Each rank calls `fit`.
         family: Names its files in `conf/cpu/` and `conf/smoke/`, if its own name does not.
     """
 
@@ -172,6 +174,7 @@ class Method(ABC):
     evidence_means: ClassVar[str]
     reliance_means: ClassVar[str] = ""
     usual_modalities: ClassVar[str | None] = None
+    on_patches: ClassVar[bool] = False
     family: ClassVar[str] = ""
 
     def __init__(self, classes: int, model: Any, data: Any) -> None:
@@ -206,9 +209,13 @@ class Method(ABC):
         """Estimate the arithmetic of all training, if that takes the time. `epochs` replace each stage's own."""
         return 0.0
 
-    def prepare(self, records: Sequence[Record], jobs: int | None = None) -> None:
+    def prepare(self, records: Sequence[Record], executor: Executor) -> None:
         """Do side by side, for many scans, whatever slow work they would otherwise each need in turn."""
         return
+
+    def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
+        """Do the same for `fit`, before folds that run at once would each do it."""
+        self.prepare(records, executor)
 
     @abstractmethod
     def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:

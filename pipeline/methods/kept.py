@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.files import atomic, digest, file_stamp
+from hfcn.pipeline.methods.interface import Record
 from hfcn.pipeline.study.scan_files import ScanFiles
 
 _RECIPE = 1
@@ -30,3 +32,12 @@ def kept_arrays(
             with atomic(path) as unfinished:
                 np.save(unfinished, np.ascontiguousarray(array))
     return [np.load(path, mmap_mode="r") for path in paths]
+
+
+def keep_side_by_side(
+    function: str, name: str, records: Sequence[Record], executor: Executor, *settings: object
+) -> list[Exception]:
+    """Call `function(record, *settings)` for each scan that lacks the arrays of this name, and give what went wrong."""
+    lacking = (record for record in records if not kept_paths(record.files, record.cache, name, 1)[0].exists())
+    tasks = {number: (record, *settings) for number, record in enumerate(lacking)}
+    return [error for _, error in executor.run("Preparing", function, tasks) if error]

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 
 from hfcn.pipeline.errors import HfcnError, InputError, require_range
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.descriptors import LATTICE_MM, describe, lattice, lattice_points_mm
@@ -16,8 +17,8 @@ from hfcn.pipeline.locations.group_test import p_values
 from hfcn.pipeline.locations.landmarks import p_value_map, pick_landmarks
 from hfcn.pipeline.locations.table import MAX_LOCATIONS
 from hfcn.pipeline.methods.interface import Context, Example, Record, Start
-from hfcn.pipeline.methods.kept import kept_arrays
-from hfcn.pipeline.methods.prepared import load_prepared
+from hfcn.pipeline.methods.kept import keep_side_by_side, kept_arrays
+from hfcn.pipeline.methods.prepared import keep_prepared, load_prepared
 from hfcn.transforms.points import displaced
 
 MIN_GROUP = 5
@@ -88,10 +89,25 @@ def compare_groups(train: Sequence[Example], classes: int, template: Template) -
     groups = [example for example in train if example.label in (0, classes - 1)]
     records = [example.record for example in groups]
     with ThreadPoolExecutor(min(torch.get_num_threads(), _MOST_THREADS)) as pool:
-        for _ in pool.map(lambda record: len(descriptors_of(record)), records):
-            pass  # Only made and kept here. An open map holds a file, and there may be thousands.
+        list(pool.map(_keep_descriptors, records))
     descriptors = (descriptors_of(record) for record in records)
     return p_value_map(lattice(template), p_values(descriptors, np.array([example.label > 0 for example in groups])))
+
+
+def keep_for_landmarks(records: Sequence[Record], start: Start, executor: Executor) -> None:
+    """Keep the prepared scans, and their descriptors unless the locations are given."""
+    if start.model is None and start.locations_mm is None:
+        keep_descriptors(records, executor)
+    keep_prepared(records, executor)
+
+
+def keep_descriptors(records: Sequence[Record], executor: Executor) -> None:
+    keep_side_by_side(f"{__name__}:_keep_descriptors", "descriptors", records, executor)
+
+
+def _keep_descriptors(record: Record) -> None:
+    """Give nothing back: an open map holds a file, and there may be thousands."""
+    descriptors_of(record)
 
 
 def descriptors_of(record: Record) -> np.ndarray:

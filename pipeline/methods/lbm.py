@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.anatomy import place_names
@@ -19,6 +20,7 @@ from hfcn.pipeline.methods.landmark_search import (
     describe_landmarks,
     descriptors_of,
     find_landmarks,
+    keep_descriptors,
     require_landmarks,
 )
 from hfcn.pipeline.methods.linear_method import LinearMethod
@@ -33,6 +35,9 @@ class LBM(LinearMethod):
 
     def check(self, train_counts: Mapping[str, int], start: Start) -> None:
         require_landmarks(train_counts, start)
+
+    def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
+        keep_descriptors(records, executor)
 
     def vector(self, record: Record) -> np.ndarray:
         return descriptors_of(record).ravel()

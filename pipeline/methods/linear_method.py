@@ -11,6 +11,7 @@ import pandas as pd
 
 from hfcn.models.linear_svm import LinearSVM, tuned_svm
 from hfcn.pipeline.errors import require_each, require_range
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.images import read_field, read_volume
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
@@ -70,7 +71,7 @@ class LinearMethod(Method):
 
     def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
         records, latest = [example.record for example in train], list[np.ndarray]()
-        self.prepare(records)
+        self.prepare(records, Executor())
 
         def candidates(rows: np.ndarray) -> Iterator[np.ndarray]:
             latest[:] = self.select([train[row] for row in rows], context)
@@ -89,7 +90,7 @@ class LinearMethod(Method):
         return np.stack([self.vector(record)[columns] for record in records], dtype=np.float32)
 
     def predict(self, records: Sequence[Record]) -> np.ndarray:
-        self.prepare(records)
+        self.prepare(records, Executor())
         return self.svm.probabilities(self._values(records, self.columns))
 
     def findings(self, record: Record) -> Findings:

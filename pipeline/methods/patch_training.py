@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import torch
 from pytorch_lightning import Callback, LightningModule
 from pytorch_lightning.callbacks import ModelCheckpoint
-from pytorch_lightning.plugins.io import TorchCheckpointIO
 
 from hfcn.lightning_modules.callbacks import KeepBest, ReportEpochs
 from hfcn.lightning_modules.patch_data import PatchData, Scan
+from hfcn.lightning_modules.ranks import on_first, rank_count
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.patch_network import PatchNetwork
 from hfcn.pipeline.errors import require_range
-from hfcn.pipeline.execution.pool import available_cores
-from hfcn.pipeline.io.files import atomic
+from hfcn.pipeline.execution.machine import available_cores
+from hfcn.pipeline.methods.checkpoints import Checkpoints
 from hfcn.pipeline.methods.interface import Context
 from hfcn.pipeline.methods.trainers import new_trainer
 from hfcn.transforms.chains import augmented_stack
@@ -28,7 +26,7 @@ class Batches:
     """Batches and augmentation.
 
     Args:
-        batch_size: People in a step.
+        batch_size: People in a step, on all devices together.
         shift: The most voxels by which a patch is moved along each axis.
         scale: The most by which a scan is stretched or shrunk along each axis.
         mirror: The probability that a person's patches are mirrored from left to right.
@@ -49,10 +47,6 @@ class Batches:
         require_range("--data.num_workers", self.num_workers or 0, 0)
 
 
-def checkpoint_of(context: Context, stage: str) -> Path:
-    return context.folder / stage / "last.ckpt"
-
-
 def fit_on_patches(
     stage: str,
     module: LightningModule,
@@ -65,17 +59,18 @@ def fit_on_patches(
     choose_best: bool,
 ) -> torch.device:
     """Train on the first of `people`. With `choose_best`, end with the epoch that did best on the second."""
-    best, checkpoint = KeepBest(), checkpoint_of(context, stage)
+    best, checkpoints = KeepBest(), Checkpoints(context.folder / stage)
     callbacks: list[Callback] = [
         ReportEpochs(partial(context.journal.epoch, stage)),
-        ModelCheckpoint(checkpoint.parent, checkpoint.stem, save_on_train_epoch_end=True, enable_version_counter=False),
+        ModelCheckpoint(checkpoints.folder, "last", save_on_train_epoch_end=True, enable_version_counter=False),
         *([best] if choose_best else []),
     ]
-    trainer = new_trainer(context.trainer, epochs=epochs, callbacks=callbacks, default_root_dir=checkpoint.parent)
-    trainer.strategy.checkpoint_io = _AtomicCheckpoints()
+    trainer = new_trainer(context.trainer, epochs=epochs, callbacks=callbacks, default_root_dir=checkpoints.folder)
+    trainer.strategy.checkpoint_io = checkpoints
     device = trainer.strategy.root_device
-    context.journal.note(f"Trained on {device.type} in {trainer.precision}; threads: {torch.get_num_threads()}.")
-    usual_workers = 0 if device.type == "cpu" else min(4, available_cores() - 1)
+    ranks = f"; ranks: {rank_count()}" if rank_count() > 1 else ""
+    context.journal.note(f"Trained on {device.type} in {trainer.precision}; threads: {torch.get_num_threads()}{ranks}.")
+    usual_workers = 0 if device.type == "cpu" else max(min(4, available_cores() // trainer.num_devices - 1), 0)
     loaders = PatchData(
         *people,
         network,
@@ -84,14 +79,6 @@ def fit_on_patches(
         num_workers=usual_workers if data.num_workers is None else data.num_workers,
         seed=derive_seed(context.seed, stage),
     )
-    trainer.fit(module, loaders, ckpt_path=checkpoint if checkpoint.exists() else None, weights_only=True)
+    trainer.fit(module, loaders, ckpt_path=on_first(checkpoints.newest_whole), weights_only=True)
     best.restore(module)
     return device
-
-
-class _AtomicCheckpoints(TorchCheckpointIO):
-    """Lightning's own writes go through the system's temporary folder, and are copied if that is another disk."""
-
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: str | Path, storage_options: Any = None) -> None:
-        with atomic(Path(path)) as partial_path:
-            torch.save(checkpoint, partial_path)

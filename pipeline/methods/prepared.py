@@ -1,15 +1,17 @@
 """Scans made ready for cutting patches, kept on disk and memory-mapped."""
 
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from monai.transforms import Compose
 
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.images import read_field, read_volume
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.methods.interface import Record
-from hfcn.pipeline.methods.kept import kept_arrays
+from hfcn.pipeline.methods.kept import keep_side_by_side, kept_arrays
 from hfcn.transforms.chains import preparation
 
 
@@ -18,6 +20,14 @@ def load_prepared(record: Record, *, warped: bool = True) -> dict[str, Any]:
     image, warp, affines = kept_arrays(record.files, record.cache, "patches", 3, partial(_prepare, record))
     warp = warp if warped else np.zeros((3, 1, 1, 1))
     return {"image": image, "image_affine": affines[0], "warp": warp, "warp_affine": affines[1]}
+
+
+def keep_prepared(records: Sequence[Record], executor: Executor) -> None:
+    keep_side_by_side(f"{__name__}:_keep", "patches", records, executor)
+
+
+def _keep(record: Record) -> None:
+    load_prepared(record)
 
 
 def _prepare(record: Record) -> list[np.ndarray]:

@@ -25,7 +25,7 @@ from hfcn.pipeline.methods.weights import load_weights, save_weights
 
 _MASKED_ROWS = 600
 """A line search needs one fixed loss, so masks are drawn once, for as many copies of the people as make this many."""
-_ON_CPU = {"accelerator": "cpu", "precision": "32-true"}
+_ON_CPU = {"accelerator": "cpu", "devices": 1, "num_nodes": 1, "precision": "32-true"}
 """The network is too small to gain from a GPU, and a line search fails in half precision."""
 
 
@@ -147,8 +147,7 @@ def run_phase(
     """Train on one batch. With `choose`, end with the epoch that did best on `val`."""
     best = KeepBest()
     own = [ReportEpochs(partial(context.journal.epoch, name)), *([best] if choose else []), *callbacks]
-    given = {key: value for key, value in context.trainer.items() if value not in (None, "auto")}
-    trainer = new_trainer(_ON_CPU | given, epochs=epochs, callbacks=own, enable_checkpointing=False)
+    trainer = new_trainer({**context.trainer, **_ON_CPU}, epochs=epochs, callbacks=own, enable_checkpointing=False)
     trainer.fit(module, _one_batch(train), _one_batch(val) if val else None)
     best.restore(module)
 

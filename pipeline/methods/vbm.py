@@ -1,7 +1,6 @@
 """VBM: grey-matter density voxel by voxel, selection by a t-test, and a linear SVM (H-FCN §5.2)."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from hfcn.pipeline.errors import InputError, ScanError, require_each, require_range
-from hfcn.pipeline.execution.pool import default_jobs, side_by_side
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.features.density import LATTICE_MM, density_lattice
 from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.anatomy import region_names
 from hfcn.pipeline.methods.interface import Context, Example, Fitted, Record, Start
-from hfcn.pipeline.methods.kept import kept_paths
+from hfcn.pipeline.methods.kept import keep_side_by_side, kept_paths
 from hfcn.pipeline.methods.linear_method import LinearMethod
 
 _CUBE_MM = 25
@@ -59,24 +58,17 @@ class VBM(LinearMethod):
     def _kept_as(self) -> str:
         return f"grey{self.model.tissue_mm:g}s{self.model.fwhm_mm:g}"
 
-    def prepare(self, records: Sequence[Record], jobs: int | None = None) -> None:
+    def prepare(self, records: Sequence[Record], executor: Executor) -> None:
         """ANTs repeats its results only in the pool's processes. A scan that fails there fails again in `vector`."""
-        self._segment(
-            [record for record in records if not kept_paths(record.files, record.cache, self._kept_as, 1)[0].exists()],
-            jobs,
-        )
+        self._segment(records, executor)
 
-    def _segment(self, records: Sequence[Record], jobs: int | None) -> list[Exception]:
-        settings = self._kept_as, self.model.tissue_mm, self.model.fwhm_mm
-        tasks = {number: (each.files, each.cache, each.template, *settings) for number, each in enumerate(records)}
-        with closing(
-            side_by_side("hfcn.pipeline.methods.vbm_maps:keep_density", tasks, jobs or default_jobs())
-        ) as results:
-            return [result for _, result in results if result]
+    def _segment(self, records: Sequence[Record], executor: Executor) -> list[Exception]:
+        name, function = self._kept_as, "hfcn.pipeline.methods.vbm_maps:keep_density"
+        return keep_side_by_side(function, name, records, executor, name, self.model.tissue_mm, self.model.fwhm_mm)
 
     def vector(self, record: Record) -> np.ndarray:
         (path,) = kept_paths(record.files, record.cache, self._kept_as, 1)
-        for error in [] if path.exists() else self._segment([record], 1):
+        for error in [] if path.exists() else self._segment([record], Executor()):
             raise ScanError(f'the scan of "{record.participant_id}" cannot be segmented: {error}')
         return np.load(path, mmap_mode="r")
 

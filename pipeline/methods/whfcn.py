@@ -6,11 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from hfcn.pipeline.errors import require_range
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.locations.regions import nearest_regions
 from hfcn.pipeline.methods.hfcn_method import HFCNMethod
 from hfcn.pipeline.methods.hfcn_settings import HFCNModel
-from hfcn.pipeline.methods.interface import Context, Example, Start
-from hfcn.pipeline.methods.landmark_search import Landmarks, describe_landmarks, find_landmarks, require_landmarks
+from hfcn.pipeline.methods.interface import Context, Example, Record, Start
+from hfcn.pipeline.methods.landmark_search import (
+    Landmarks,
+    describe_landmarks,
+    find_landmarks,
+    keep_for_landmarks,
+    require_landmarks,
+)
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,9 @@ class WHFCN(HFCNMethod):
         super().check(train_counts, start)
         if start.model is None:
             require_landmarks(train_counts, start)
+
+    def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
+        keep_for_landmarks(records, start, executor)
 
     def propose(self, train: Sequence[Example], context: Context) -> tuple[np.ndarray, np.ndarray]:
         most, spacing_mm = self.model.patches, self.model.spacing_mm

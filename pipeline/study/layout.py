@@ -106,6 +106,9 @@ class Study:
     def template(self) -> Template:
         return template_at(self.own_template) if self.own_template.exists() else colin27()
 
+    def attempt(self, step: str) -> Path:
+        return self.root / ".attempts" / f"{step}.json"
+
     def scan_files(self, participant_id: str, session_id: str) -> ScanFiles:
         return ScanFiles.within(self.root, participant_id, session_id, self.template.name)
 

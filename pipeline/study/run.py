@@ -1,5 +1,6 @@
 """A run's folder."""
 
+import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Self
 import pandas as pd
 
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.io.files import LOCK
 from hfcn.pipeline.io.tables import read_table
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 from hfcn.pipeline.study.scan_files import ScanFiles
@@ -33,6 +35,11 @@ class Run:
         if not run.is_finished:
             raise InputError(f"the run {root} has not finished. Repeat its train command to continue it.")
         return run
+
+    @classmethod
+    def all_in(cls, study: Study) -> list[Self]:
+        """List the runs that have begun, the oldest first."""
+        return [cls(path.parent) for path in sorted(study.runs.glob("*/config.yaml"), key=os.path.getmtime)]
 
     @property
     def is_finished(self) -> bool:
@@ -86,6 +93,18 @@ class Run:
     @property
     def work(self) -> Path:
         return self.root / "work"
+
+    @property
+    def identity(self) -> Path:
+        return self.work / "identity.json"
+
+    @property
+    def attempt(self) -> Path:
+        return self.work / "attempt.json"
+
+    @property
+    def lock(self) -> Path:
+        return self.root / LOCK
 
     @property
     def frozen_features(self) -> Path:

@@ -11,11 +11,15 @@ Event = dict[str, Any]
 
 
 class Journal:
-    """One JSON object a line: an epoch's `metrics`, a `note` for the user, the `seconds` spent, or an `error`."""
+    """One JSON object a line: an epoch's `metrics`, a `note` for the user, or the `seconds` spent.
 
-    def __init__(self, folder: Path) -> None:
+    Args:
+        mute: Write nothing, as another rank does.
+    """
+
+    def __init__(self, folder: Path, *, mute: bool = False) -> None:
         self.path = folder / "journal.jsonl"
-        self._read_bytes = 0
+        self._mute, self._read_bytes = mute, 0
 
     def epoch(self, stage: str, epoch: int, metrics: dict[str, float]) -> None:
         self._append({"stage": stage, "epoch": epoch, "metrics": metrics})
@@ -32,12 +36,10 @@ class Journal:
         finally:
             self._append({"seconds": round(time.monotonic() - start, 2)})
 
-    def error(self, text: str) -> None:
-        self._append({"error": text})
-
     def _append(self, event: Event) -> None:
-        with self.path.open("a", encoding="utf-8") as file:
-            file.write(json.dumps({"time": time.time(), **event}) + "\n")
+        if not self._mute:
+            with self.path.open("a", encoding="utf-8") as file:  # The first line break ends any line that was cut off.
+                file.write("\n" + json.dumps({"time": time.time(), **event}) + "\n")
 
     def read_new(self) -> list[Event]:
         """Give the events that this object has not given before."""
@@ -49,6 +51,6 @@ class Journal:
         self._read_bytes += sum(map(len, whole_lines))
         events = []
         for line in whole_lines:
-            with suppress(ValueError):  # A line cut off by a full disk.
+            with suppress(ValueError):
                 events.append(json.loads(line))
         return events

@@ -7,11 +7,10 @@ from urllib.parse import urlsplit
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.exceptions import MlflowException
 
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.files import digest
-from hfcn.pipeline.tracking.database import database_uri
+from hfcn.pipeline.tracking.database import database, database_uri
 
 # By default a server that is down holds up each call for minutes.
 _CLIENT_DEFAULTS = {
@@ -19,6 +18,10 @@ _CLIENT_DEFAULTS = {
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "20",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
+
+
+class Unreachable(Exception):
+    """The store cannot be opened now, but may be later."""
 
 
 def study_experiment(study_root: Path) -> tuple[MlflowClient, str]:
@@ -33,16 +36,19 @@ def open_experiment(study_root: Path, tracking_uri: str | None) -> tuple[MlflowC
     """Like `study_experiment`, but on the user's server if they name one."""
     os.environ.update({**_CLIENT_DEFAULTS, **os.environ})
     uri = tracking_uri or os.environ.get("MLFLOW_TRACKING_URI")
-    if not uri:
-        return study_experiment(study_root)
+    parts = urlsplit(uri or "")
+    shown = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()  # Without its password.
     try:
+        if not uri:
+            return study_experiment(study_root)
         client = MlflowClient(uri)
         return client, _experiment(client, study_root.name, None)
-    except MlflowException as error:
-        parts = urlsplit(uri)
-        shown = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()  # Without its password.
+    except Exception as error:  # MLflow's, its database's or the disk's.
+        cause = getattr(error, "error_code", type(error).__name__)
+        if not uri or parts.hostname:
+            raise Unreachable(f"{shown or database(study_root)}: {cause}") from error
         raise InputError(
-            f"MLflow at {shown} cannot be used ({error.error_code}). Check that it is a running server, or leave out "
+            f"MLflow at {shown} cannot be used ({cause}). Name a server, such as http://host:5000, or leave out "
             "--tracking_uri and MLFLOW_TRACKING_URI to track in the study."
         ) from error
 

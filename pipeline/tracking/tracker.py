@@ -3,15 +3,18 @@
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from mlflow import MlflowClient
 from mlflow.entities import Metric, Param
+from mlflow.exceptions import MlflowException
 
 from hfcn.pipeline.io.nested import flattened
 from hfcn.pipeline.tracking.journal import Event
-from hfcn.pipeline.tracking.store import open_experiment
+from hfcn.pipeline.tracking.store import Unreachable, open_experiment
 
 _IDENTITY_TAG = "hfcn.id"
 _RETRY_SECONDS = 60
@@ -33,21 +36,44 @@ class Tracker:
     identity: str
 
     def __init__(self, study_root: Path, tracking_uri: str | None, *, name: str) -> None:
-        self._client, self._experiment = open_experiment(study_root, tracking_uri)
+        self._open_store = cache(partial(open_experiment, study_root, tracking_uri))
+        with suppress(Unreachable):  # It is tried again at each `flush`.
+            self._open_store()
         self._name = name
         self._ids: dict[str, str] = {}
-        self._running: list[str] = []
+        self._parents: dict[str, str] = {}
         self._waiting: deque[Callable[[], object]] = deque()
         self._next_try = 0.0
         self.problem = ""
 
+    @property
+    def _client(self) -> MlflowClient:
+        return self._open_store()[0]
+
+    @property
+    def _experiment(self) -> str:
+        return self._open_store()[1]
+
     def has_finished(self) -> bool:
-        found = self._find(self.identity)
-        return found is not None and found.info.status == "FINISHED"
+        with suppress(Unreachable, MlflowException):
+            found = self._find(self.identity)
+            return found is not None and found.info.status == "FINISHED"
+        return False
+
+    def mark_killed(self) -> bool:
+        """Close whatever of the run is still open. Tell whether this store knows the run."""
+        query = f"tags.`{_IDENTITY_TAG}` LIKE '{self.identity}%' AND attributes.status = 'RUNNING'"
+        while still_open := self._client.search_runs([self._experiment], query):
+            for run in still_open:
+                self._client.set_terminated(run.info.run_id, "KILLED")
+        return self._find(self.identity) is not None
+
+    def is_open(self, part: str) -> bool:
+        return part in self._parents
 
     def start(self, settings: Mapping[str, Any], tags: Mapping[str, str], part: str = "", parent: str = "") -> None:
         """Open the run, or a part that is nested in the run or in another part."""
-        self._running.append(part)
+        self._parents[part] = parent
         values = {name: str(value) for name, value in flattened(settings).items() if value is not None}
         self._waiting.append(partial(self._open, part, parent, values, dict(tags)))
 
@@ -75,8 +101,10 @@ class Tracker:
 
     def end(self, status: str, part: str = "") -> None:
         """Close a part or the run, with whatever is still open inside it, as FINISHED, FAILED or KILLED."""
-        while part in self._running:
-            self._waiting.append(partial(self._close, self._running.pop(), status))
+        if self._parents.pop(part, None) is not None:
+            for inner in [inner for inner, parent in self._parents.items() if parent == part]:
+                self.end(status, inner)
+            self._waiting.append(partial(self._close, part, status))
 
     def flush(self, *, last: bool = False) -> bool:
         """Send what waits, and tell whether all of it arrived. After a failure only a `last` call retries at once."""

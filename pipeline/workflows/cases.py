@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.features.atlas import aal
 from hfcn.pipeline.features.matrix import MOST_MISSING
 from hfcn.pipeline.features.recipe import FeatureRecipe
@@ -67,20 +68,18 @@ def _keyed(features: pd.DataFrame, scans: pd.DataFrame) -> pd.DataFrame:
     return features.set_axis(pd.MultiIndex.from_frame(scans[SCAN_KEY]))
 
 
-def make_cases(
-    ensemble: Ensemble, scans: pd.DataFrame, features: pd.DataFrame, folder: Path, jobs: int | None
-) -> Iterator[Case]:
-    """Preprocess and measure what the model needs in `folder`, which keeps finished work, and yield each row's case.
+def make_cases(ensemble: Ensemble, scans: pd.DataFrame, features: pd.DataFrame, executor: Executor) -> Iterator[Case]:
+    """Preprocess and measure what the model needs in the executor's folder, which keeps it. Yield each row's case.
 
     Args:
         scans: A cohort table.
         features: For the same rows, those that come from tables, named `modality/feature`.
     """
-    study, scans = Study(folder), scans.assign(reason="", content="")
+    study, scans = Study(executor.folder), scans.assign(reason="", content="")
     if ensemble.description.template:
-        study, scans = _preprocessed(ensemble, scans, folder, jobs)
+        study, scans = _preprocessed(ensemble, scans, executor)
     if ensemble.description.scan_modalities and (scans["reason"] == "").any():
-        features, scans["reason"] = _measured(ensemble, study, scans, features, jobs)
+        features, scans["reason"] = _measured(ensemble, study, scans, features, executor)
     for name in ensemble.description.modalities:
         lacking = ensemble.share_missing(name, features)
         reasons = lacking.map(f'{{:.0%}} of the features "{name}" are missing'.format)
@@ -93,10 +92,8 @@ def make_cases(
         yield Case(record, scan.session_id, scan.reason, known, scan.content)
 
 
-def _preprocessed(
-    ensemble: Ensemble, scans: pd.DataFrame, folder: Path, jobs: int | None
-) -> tuple[Study, pd.DataFrame]:
-    settings = settings_from_text(ensemble.description.registration[0])
+def _preprocessed(ensemble: Ensemble, scans: pd.DataFrame, executor: Executor) -> tuple[Study, pd.DataFrame]:
+    settings, folder = settings_from_text(ensemble.description.registration[0]), executor.folder
     registration = Registration()  # Simulated scans came ready, and had none.
     if settings["engine"] != "simulated":
         registration = Registration(settings["engine"], float(settings["spacing_mm"]))
@@ -106,7 +103,8 @@ def _preprocessed(
     done = preprocess(
         table,
         folder,
-        jobs=jobs,
+        jobs=executor.jobs,
+        slurm=executor.slurm,
         registration=registration,
         template=template if template.exists() else None,
         aligned=settings.get("aligned") == "True",
@@ -117,14 +115,14 @@ def _preprocessed(
 
 
 def _measured(
-    ensemble: Ensemble, study: Study, scans: pd.DataFrame, features: pd.DataFrame, jobs: int | None
+    ensemble: Ensemble, study: Study, scans: pd.DataFrame, features: pd.DataFrame, executor: Executor
 ) -> tuple[pd.DataFrame, pd.Series]:
     names, atlas = ensemble.description.scan_modalities, ensemble.folder / ATLAS
     settings = {key: value for name in names for key, value in ensemble.description.modalities[name].items()}
     measurement = Measurement(
         str(atlas) if atlas.exists() else "AAL", None, settings.get("pet_reference"), settings["tissue_mm"]
     )
-    failed = measure_scans(study, measurement, jobs=jobs, modalities=names).failed
+    failed = measure_scans(study, measurement, jobs=executor.jobs, slurm=executor.slurm, modalities=names).failed
     keys, reasons = pd.MultiIndex.from_frame(scans[SCAN_KEY]), scans["reason"]
     for name in names:
         why = failed[failed["modality"] == name].set_index(SCAN_KEY)["reason"].reindex(keys).fillna("")

@@ -1,23 +1,28 @@
-"""Hand a run's trials and folds to a worker, and pass their progress on to the user and to MLflow."""
+"""Hand a run's trials and folds to workers, in rounds of jobs that can run at once."""
 
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-from hfcn.pipeline.cohort.table import is_simulated
 from hfcn.pipeline.errors import HfcnError
-from hfcn.pipeline.evaluation.summary import summarise
-from hfcn.pipeline.execution.local import LocalWorker
-from hfcn.pipeline.execution.pool import how_it_ended
-from hfcn.pipeline.execution.progress import say
-from hfcn.pipeline.io.files import read_json
+from hfcn.pipeline.execution.cluster import SlurmWorkers
+from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.local import LocalWorkers, Ranks
+from hfcn.pipeline.execution.queue import Queue
+from hfcn.pipeline.io.files import read_json, remove_unfinished
 from hfcn.pipeline.io.tables import write_table
+from hfcn.pipeline.methods.devices import for_a_job
+from hfcn.pipeline.methods.interface import records_of
 from hfcn.pipeline.methods.settings import TrainSettings
-from hfcn.pipeline.tracking.journal import Event, Journal
-from hfcn.pipeline.tracking.tracker import Tracker
+from hfcn.pipeline.study.layout import SCAN_KEY
 from hfcn.pipeline.workflows.job import Job
+from hfcn.pipeline.workflows.relay import Relay
 from hfcn.pipeline.workflows.run_plan import RunPlan, require_same_scans
 from hfcn.pipeline.workflows.run_results import write_results
-from hfcn.pipeline.workflows.search import search_fold
+from hfcn.pipeline.workflows.search import FoldSearch
+
+
+class Submitted(Exception):
+    """The run's next jobs are in Slurm's queue, and the caller did not want to wait for them."""
 
 
 @dataclass
@@ -25,92 +30,77 @@ class Coordinator:
     """Finished jobs are not done again, but are still told to MLflow, which may have missed them."""
 
     plan: RunPlan
-    tracker: Tracker
-    worker: LocalWorker
-    notes: list[str] = field(default_factory=list)
+    relay: Relay
+    executor: Executor
+    ranks: Ranks
+    workers: LocalWorkers | SlurmWorkers
+    wait: bool = True
 
     def coordinate(self) -> None:
-        plan, tracker = self.plan, self.tracker
-        people = plan.people.drop_duplicates("participant_id")["diagnosis"].value_counts()
-        counts = ", ".join(f"{people[name]} {name}" for name in plan.settings.class_names)
-        simulated = " (simulated)" if is_simulated(plan.people) else ""
-        say(f"Run {plan.run.root.name}: {counts}{simulated}, split {plan.split_name}.")
-        for note in plan.notes:
-            self._note(note)
-        self._start("", plan.settings)
-        jobs = [Job(plan.run, fold) for fold in plan.folds]
-        for job in jobs:
-            self._fold(job, job.name if len(jobs) > 1 else "")
+        plan, tracker = self.plan, self.relay.tracker
+        self.relay.begin()
+        self._prepare()
+        chosen = self._searched() if plan.settings.search.trials else dict.fromkeys(plan.folds, plan.settings)
+        jobs = {Job(plan.run, fold): settings for fold, settings in chosen.items()}
+        self._round(jobs)
         if not plan.run.is_finished:
             require_same_scans(plan)
-            write_results(plan, jobs, self.notes)
+            remove_unfinished(plan.run.root)
+            write_results(plan, list(jobs), self.relay.notes)
         tracker.log_summary(read_json(plan.run.metrics))
         tracker.log_files(plan.run.results())
 
-    def _fold(self, job: Job, part: str) -> None:
-        """`part` names its nested run in MLflow, or is "" for a run's only fold."""
-        settings = self.plan.settings
-        if part:
-            self._start(part, settings, fold=job.fold)
-        if settings.search.trials:
-            settings, trials = search_fold(settings, job.fold, partial(self._trial, job.fold, part))
-            write_table(job.tables / "search.tsv", trials)
-        self._follow(job, settings, part)
-        if part:
-            if job.result.exists():
-                self.tracker.log_summary(summarise(job.read_predictions()), part)
-            self.tracker.end("FINISHED", part)
+    def _prepare(self) -> None:
+        """A lone worker prepares each scan when it first needs it. Several would all do the same."""
+        plan, executor = self.plan, self.executor
+        if not plan.run.is_finished and (executor.slurm or (executor.jobs or 1) * self.ranks.count > 1):
+            records = records_of(plan.study, plan.people.drop_duplicates(SCAN_KEY), plan.inputs.features)
+            start = plan.inheritance.starts[plan.folds[0]]
+            plan.settings.new_method().prepare_training(records, start, executor.for_small_tasks())
 
-    def _trial(self, fold: int, parent: str, number: int, settings: TrainSettings) -> float | None:
-        job = Job(self.plan.run, fold, number)
-        self._start(job.name, settings, parent, fold=fold, trial=number)
-        is_new = not job.result.exists()
-        self._follow(job, settings, job.name)
-        auc = read_json(job.result)["auc"]
-        if is_new:
-            say(f"{job.name}  {'diverged' if auc is None else f'inner AUC {auc:.3f}'}")
-        self.tracker.log_summary({"inner": {"auc": {"value": auc}}}, job.name)
-        self.tracker.end("FAILED" if auc is None else "FINISHED", job.name)
-        return auc
+    def _searched(self) -> dict[int, TrainSettings]:
+        searches = {fold: FoldSearch(self.plan.settings, fold) for fold in self.plan.folds}
+        while jobs := {
+            Job(self.plan.run, fold, number): settings
+            for fold, search in searches.items()
+            for number, settings in search.ask().items()
+        }:
+            self._round(jobs)
+            for job in jobs:
+                searches[job.fold].tell(read_json(job.result)["auc"])
+        for fold, search in searches.items():
+            write_table(Job(self.plan.run, fold).tables / "search.tsv", search.table())
+        return {fold: search.best() for fold, search in searches.items()}
 
-    def _start(self, part: str, settings: TrainSettings, parent: str = "", **place: int) -> None:
-        values = {**settings.identifying(), "split": self.plan.split_name, **place}
-        self.tracker.start(values, {"simulated": str(is_simulated(self.plan.people)).lower()}, part, parent)
+    def _round(self, jobs: Mapping[Job, TrainSettings]) -> None:
+        plan, relay = self.plan, self.relay
+        relay.follow(jobs)
+        if plan.run.is_finished or all(job.result.exists() for job in jobs):
+            return
+        for _ in Queue(plan.run.work).left_over():
+            if not self.wait:
+                raise Submitted
+            relay.pass_on()
+        left = {job.files: job for job in jobs if not job.result.exists()}
+        for job in left.values():
+            job.write(plan.study, self._fitted_to_ranks(jobs[job]), plan.inheritance.starts[job.fold])
+        if left and not self.wait and isinstance(self.workers, SlurmWorkers):
+            self.workers.submit(list(left))
+            raise Submitted
+        failures = self.workers.run(list(left), relay.pass_on)
+        relay.pass_on()
+        for files, cause in failures.items():
+            others = f", as did {len(failures) - 1} more" if len(failures) > 1 else ""
+            raise HfcnError(
+                f"{left[files].name} failed{others}: {cause.rstrip('.')}. Finished work is kept. "
+                f"Details: {self.workers.logs}"
+            )
 
-    def _note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
-            say(note)
-
-    def _follow(self, job: Job, settings: TrainSettings, part: str) -> None:
-        journal = Journal(job.folder)
-        errors: list[str] = []
-
-        def pass_on(*, live: bool = True) -> None:
-            events = journal.read_new()
-            for event in events:
-                if "note" in event:
-                    self._note(event["note"])
-            if live:
-                errors.extend(event["error"] for event in events if "error" in event)
-                for event in {event["stage"]: event for event in events if "metrics" in event}.values():
-                    say(_epoch_line(job.fold, event))
-            self.tracker.log_events(events, part)
-            self.tracker.flush()
-
-        pass_on(live=False)
-        if not (job.result.exists() or self.plan.run.is_finished):
-            job.write(self.plan.study, settings, self.plan.inheritance.starts[job.fold])
-            status = self.worker.run(job.file, job.result, pass_on)
-            if not job.result.exists():
-                cause = errors[-1].rstrip(".") if errors else f"its worker {how_it_ended(status or 0)}"
-                raise HfcnError(f"{job.name} failed: {cause}. Finished work is kept. Details: {self.worker.log}")
-
-
-def _epoch_line(fold: int, event: Event) -> str:
-    losses = "  ".join(
-        f"{side} loss {event['metrics'][f'{side}_loss']:.3f}"
-        for side in ("train", "val")
-        if f"{side}_loss" in event["metrics"]
-    )
-    return f"fold {fold}  {event['stage']:<8} epoch {event['epoch']:>3}  {losses}"
+    def _fitted_to_ranks(self, settings: TrainSettings) -> TrainSettings:
+        fitted = for_a_job(settings, self.ranks)
+        if fitted.data != settings.data:
+            self.relay.note(
+                f"The batch size is {fitted.data.batch_size}, not {settings.data.batch_size}, so that "
+                f"{self.ranks.count} devices can share it."
+            )
+        return fitted

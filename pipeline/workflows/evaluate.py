@@ -10,6 +10,7 @@ from hfcn.pipeline.cohort.identity import require_no_overlap
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.evaluation.predictions import predictions_table
 from hfcn.pipeline.evaluation.summary import summarise
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.execution.progress import progress_bar, say
 from hfcn.pipeline.io.files import write_json
 from hfcn.pipeline.io.tables import write_table
@@ -35,7 +36,7 @@ def evaluate(run: Path | str, study: Path | str, out: Path | str) -> dict[str, A
     ensemble = Ensemble.load(finished.model)
     description, settings = ensemble.description, ensemble.settings
     require_same_template(finished, other)
-    inputs = gather_inputs(other, settings, training=False)
+    inputs = gather_inputs(other, settings, Executor(other.root), training=False)
     for name, about in inputs.modalities.items():
         ensemble.require_measured_alike(name, about.settings)
     selection = inputs.selection

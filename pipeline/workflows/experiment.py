@@ -1,17 +1,23 @@
 """`hfcn experiment`: a table or figure of runs, by one call."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from hfcn.pipeline.errors import HfcnError
+from hfcn.pipeline.execution.attempts import attempt
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.execution.progress import say
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.files import digest, require_own_folder, write_json
 from hfcn.pipeline.methods.experiment_file import read_experiment
 from hfcn.pipeline.methods.registry import experiments
+from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.reports.experiment import Outcome, write_experiment
 from hfcn.pipeline.reports.wording import duration_text
 from hfcn.pipeline.study.layout import Study
+from hfcn.pipeline.study.run import Run
 from hfcn.pipeline.workflows.experiment_plan import Parse, Step, plan_experiment
 from hfcn.pipeline.workflows.train import train
 
@@ -33,6 +39,8 @@ def experiment(
     out: Path | str | None = None,
     plan_only: bool = False,
     tracking_uri: str | None = None,
+    jobs: int | None = None,
+    slurm: Slurm | None = None,
 ) -> Conducted:
     """Make every run that has not finished, and write the page. The same call continues an interrupted one.
 
@@ -44,23 +52,32 @@ def experiment(
         out: The folder for the page; by default one in `STUDY/experiments`.
         plan_only: List the runs, and stop.
         tracking_uri: An MLflow server, in place of the study's own database.
+        jobs, slurm: As for `train`. On Slurm, all runs that do not wait for another are queued at once.
     """
     stated, opened = read_experiment(name), Study.open(study)
     own_file = [] if name in experiments() else [str(Path(name).expanduser().resolve())]
     own_name = Path(name).stem + (f"_{digest([*own_file, *overrides])[:8]}" if own_file or overrides else "")
     marker = Path(out or opened.root / "experiments" / own_name).expanduser().resolve() / "experiment.json"
     require_own_folder(marker, "--out")
-    steps, cells = plan_experiment(stated, opened, overrides, parse)
+    steps, cells = plan_experiment(
+        stated, opened, overrides, parse, Executor(opened.root, jobs, slurm).for_small_tasks()
+    )
     _announce(stated.title, steps)
     if plan_only:
         return Conducted(None, _failures(steps))
-    for number, step in enumerate(steps, start=1):
-        if not step.run:
-            say(f"\nRun {number} of {len(steps)}: {step.title}")
-            _attempt(step, opened, tracking_uri)
-    write_json(marker, {"experiment": name, "overrides": list(overrides)})
-    outcomes = [Outcome(cell, step.run, step.failure) for cell, step in zip(stated.cells, cells, strict=True)]
-    page = write_experiment(marker.parent, stated, outcomes, overrides)
+    make = partial(train, opened.root, tracking_uri=tracking_uri, jobs=jobs, slurm=slurm)
+    with attempt(opened.attempt(f"experiment {own_name}")):
+        queued: set[Step] = set()
+        for number, step in enumerate(steps, start=1):
+            for ready in (each for each in steps if slurm and each not in queued and each.can_start):
+                queued.add(ready)
+                _try(ready, partial(make, wait=False))
+            if not step.run:
+                say(f"\nRun {number} of {len(steps)}: {step.title}")
+                _try(step, make)
+        write_json(marker, {"experiment": name, "overrides": list(overrides)})
+        outcomes = [Outcome(cell, step.run, step.failure) for cell, step in zip(stated.cells, cells, strict=True)]
+        page = write_experiment(marker.parent, stated, outcomes, overrides)
     return Conducted(page, _failures(steps))
 
 
@@ -80,11 +97,12 @@ def _announce(title: str, steps: Sequence[Step]) -> None:
         )
 
 
-def _attempt(step: Step, study: Study, tracking_uri: str | None) -> None:
+def _try(step: Step, make: Callable[[TrainSettings], Run]) -> None:
     try:
         if (settings := step.ready_settings()) is None:
             raise HfcnError(f"the run that it builds on failed: {next(iter(step.sources.values())).failure}")
-        step.run, step.failure = train(study.root, settings, tracking_uri=tracking_uri), ""
+        run = make(settings)
+        step.run, step.failure = run if run.is_finished else None, ""
     except Exception as error:  # Days of other runs may be waiting.
         step.failure = str(error) if isinstance(error, HfcnError) else f"{type(error).__name__}: {error}"
         say(f"failed: {step.failure}")

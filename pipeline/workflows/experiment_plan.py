@@ -9,6 +9,7 @@ from hfcn.pipeline.cohort.classes import Classes
 from hfcn.pipeline.cohort.splits import saved_split, study_split
 from hfcn.pipeline.cohort.visits import baseline_scans
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.features.store import modality_names
 from hfcn.pipeline.io.files import digest
 from hfcn.pipeline.io.tables import find_column
@@ -41,6 +42,10 @@ class Step:
     run: Run | None = None
     failure: str = ""
 
+    @property
+    def can_start(self) -> bool:
+        return not (self.run or self.failure) and all(source.run for source in self.sources.values())
+
     def ready_settings(self) -> TrainSettings | None:
         """Give its settings with its sources' folders, once those have finished."""
         runs = {option: step.run for option, step in self.sources.items()}
@@ -51,7 +56,7 @@ class Step:
 
 
 def plan_experiment(
-    experiment: Experiment, study: Study, overrides: Sequence[str], parse: Parse
+    experiment: Experiment, study: Study, overrides: Sequence[str], parse: Parse, executor: Executor
 ) -> tuple[list[Step], list[Step]]:
     """Give the steps, sources first, and the step of each cell. Runs with equal settings are one step."""
     steps: dict[str, Step] = {}
@@ -63,7 +68,7 @@ def plan_experiment(
             title = " ".join([options, *(f"--{option} ({step.title})" for option, step in sources.items())])
             key = digest(settings.to_dict(), {option: step.title for option, step in sources.items()})
             if key not in steps:
-                steps[key], first_options[key] = _checked(Step(title, settings, sources, 0), study), options
+                steps[key], first_options[key] = _checked(Step(title, settings, sources, 0), study, executor), options
             elif overrides and parse(shlex.split(options)) != parse(shlex.split(first_options[key])):
                 raise InputError(f'"{shlex.join(overrides)}" makes it the same as the run "{first_options[key]}".')
         except (InputError, ValueError) as error:
@@ -84,7 +89,7 @@ def _with_usual_split(settings: TrainSettings, experiment: Experiment, study: St
     return replace(settings, split=experiment.usual_split) if is_open and has_it else settings
 
 
-def _checked(step: Step, study: Study) -> Step:
+def _checked(step: Step, study: Study, executor: Executor) -> Step:
     """Refuse a class or split that the study lacks, and find a run that has already finished."""
     settings, people = step.settings, baseline_scans(study.read_cohort())
     classes, target = Classes.parse(settings.classes), find_column(people, settings.target, str(study.cohort))
@@ -102,7 +107,7 @@ def _checked(step: Step, study: Study) -> Step:
     would_measure = settings.new_method().reads == "features" and not modality_names(study)
     if (ready := step.ready_settings()) and not would_measure:
         try:
-            run = plan_run(study, ready, None).run
+            run = plan_run(study, ready, None, executor).run
             step.run = run if run.is_finished else None
         except InputError as error:
             step.failure = str(error)

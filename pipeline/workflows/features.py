@@ -6,6 +6,7 @@ from pathlib import Path
 
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.features.settings import Measurement
 from hfcn.pipeline.features.store import require_free_names
 from hfcn.pipeline.study.layout import Study
@@ -29,6 +30,7 @@ def features(
     rules: CohortRules | None = None,
     measurement: Measurement | None = None,
     jobs: int | None = None,
+    slurm: Slurm | None = None,
 ) -> Features:
     """Take features and labels from tables, or without any table measure the scans that are new or have changed.
 
@@ -39,6 +41,7 @@ def features(
         rules: How diagnoses over time become labels.
         measurement: How scans are measured. The study keeps it.
         jobs: How many scans to work on at once; by default one a core, as far as memory allows.
+        slurm: Measure in Slurm jobs with these settings.
     """
     if tables or labels:
         if measurement not in (None, Measurement()):
@@ -51,4 +54,4 @@ def features(
     if not opened.scans.exists() or not (opened.read_scans()["status"] == "ok").any():
         raise InputError(f"{study} has no preprocessed scan to measure. Run hfcn preprocess, or give --table.")
     require_free_names(opened)
-    return Features(opened, measure_scans(opened, measurement, jobs=jobs))
+    return Features(opened, measure_scans(opened, measurement, jobs=jobs, slurm=slurm))

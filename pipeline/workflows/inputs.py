@@ -8,6 +8,7 @@ from hfcn.pipeline.cohort.biomarkers import read_biomarkers
 from hfcn.pipeline.cohort.classes import Classes
 from hfcn.pipeline.cohort.people import Needs, Selection, select_people
 from hfcn.pipeline.errors import InputError, unknown
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.features.matrix import FeatureMatrix, feature_matrix
 from hfcn.pipeline.features.store import MEASURED, About, imported_names, modality_names, require_free_names
 from hfcn.pipeline.features.table_columns import codes_for
@@ -35,7 +36,7 @@ class Inputs:
         return self.features is None or any(about.settings for about in self.modalities.values())
 
 
-def gather_inputs(study: Study, settings: TrainSettings, *, training: bool = True) -> Inputs:
+def gather_inputs(study: Study, settings: TrainSettings, executor: Executor, *, training: bool = True) -> Inputs:
     """Measure any features that the scans still lack. Only for `training` must every class be there."""
     method, classes = settings.new_method(), Classes.parse(settings.classes)
     if method.reads == "scans":
@@ -43,7 +44,7 @@ def gather_inputs(study: Study, settings: TrainSettings, *, training: bool = Tru
     cohort = study.read_cohort()
     matrix = feature_matrix(
         study,
-        _ready_modalities(study, settings.modalities or method.usual_modalities),
+        _ready_modalities(study, settings.modalities or method.usual_modalities, executor),
         cohort.columns,
         training=training,
     )
@@ -67,13 +68,13 @@ def gather_inputs(study: Study, settings: TrainSettings, *, training: bool = Tru
     return Inputs(selection, values, matrix.about)
 
 
-def _ready_modalities(study: Study, asked: str | None) -> list[str]:
+def _ready_modalities(study: Study, asked: str | None, executor: Executor) -> list[str]:
     """By default take all that the study has, and in a study without any, what its scans give."""
     names = sorted({column_key(name) for name in (asked or "").split(",")} - {""}) or modality_names(study)
     wanted = set(names or MEASURED).intersection(MEASURED).difference(imported_names(study))
     if wanted and study.scans.exists():
         require_free_names(study)
-        measure_scans(study, modalities=wanted if asked else MEASURED)
+        measure_scans(study, jobs=executor.jobs, slurm=executor.slurm, modalities=wanted if asked else MEASURED)
     present = modality_names(study)
     if not present:
         raise InputError(f"{study.root} has no features. Preprocess its scans, or give tables to: hfcn features")

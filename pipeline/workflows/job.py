@@ -2,16 +2,20 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from hfcn.pipeline.evaluation.predictions import class_names
+from hfcn.pipeline.execution.local import JobFiles
 from hfcn.pipeline.io.files import write_json
 from hfcn.pipeline.io.tables import read_table
-from hfcn.pipeline.methods.interface import Start
-from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 from hfcn.pipeline.study.run import Run
+
+if TYPE_CHECKING:  # `hfcn status` must not wait for these.
+    from hfcn.pipeline.methods.interface import Start
+    from hfcn.pipeline.methods.settings import TrainSettings
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,11 @@ class Job:
         """A fold's predictions, or a trial's score. Written last: it marks the job as done."""
         return self.folder / ("predictions.tsv" if self.trial is None else "score.json")
 
-    def write(self, study: Study, settings: TrainSettings, start: Start) -> None:
+    @property
+    def files(self) -> JobFiles:
+        return JobFiles(self.file, self.result)
+
+    def write(self, study: Study, settings: "TrainSettings", start: "Start") -> None:
         places = {"study": str(study.root), "run": str(self.run.root), "fold": self.fold, "trial": self.trial}
         write_json(self.file, {**places, "settings": settings.to_dict(), "start": asdict(start)})
 

@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from hfcn.pipeline.errors import ScanError
+from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.methods.interface import Findings
 from hfcn.pipeline.prediction.ensemble import Ensemble, Prevalence
 from hfcn.pipeline.prediction.verdict import Case, Prediction, judge
@@ -78,12 +80,18 @@ class Model:
         return case
 
     def prepare_many(
-        self, scans: pd.DataFrame, features: pd.DataFrame, folder: Path, jobs: int | None = None
+        self,
+        scans: pd.DataFrame,
+        features: pd.DataFrame,
+        folder: Path,
+        jobs: int | None = None,
+        slurm: Slurm | None = None,
     ) -> list[Case]:
         """Prepare the rows of a cohort table of text. `features` has the same rows, and columns `modality/column`."""
         require_usable(self.ensemble, scans, features)
-        cases = list(make_cases(self.ensemble, scans, features, folder.expanduser().resolve(), jobs))
-        self.ensemble.methods[0].prepare([case.record for case in cases if not case.reason], jobs)
+        executor = Executor(folder.expanduser().resolve(), jobs, slurm)
+        cases = list(make_cases(self.ensemble, scans, features, executor))
+        self.ensemble.methods[0].prepare([case.record for case in cases if not case.reason], executor)
         return cases
 
     def score(self, case: Case, *, prevalence: Prevalence = None) -> Prediction:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,10 @@ from hfcn.pipeline.cohort.downloads.label_files import read_labels
 from hfcn.pipeline.cohort.relabel import with_labels
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.cohort.visits import baseline_scans
-from hfcn.pipeline.errors import InputError, ScanError, require_range
+from hfcn.pipeline.errors import InputError, ScanError
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.execution.progress import progress_bar, say
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.files import digest, exclusive, write_json
 from hfcn.pipeline.io.images import read_affine, write_volume
 from hfcn.pipeline.io.scans import stored_grid
@@ -58,6 +61,7 @@ def predict(
     labels: Sequence[Path | str] = (),
     prevalence: Prevalence = None,
     jobs: int | None = None,
+    slurm: Slurm | None = None,
 ) -> Predicted:
     """Score scans, and write a page for each. The same call continues an interrupted one, and more scans may be added.
 
@@ -69,6 +73,7 @@ def predict(
         labels: Tables of diagnoses and ages, beside any in a cohort table.
         prevalence: The share of patients that probabilities are to assume. By default the model's own.
         jobs: How many scans to preprocess at once; by default one a core, as far as memory allows.
+        slurm: Preprocess and score in Slurm jobs with these settings.
     """
     model = model if isinstance(model, Model) else load_model(model)
     ensemble, batch = model.ensemble, Batch(Path(out).expanduser().resolve())
@@ -76,19 +81,17 @@ def predict(
     card = ensemble.card(shares)
     people, features = _given(ensemble, [scans] if isinstance(scans, str | Path) else scans, tables, labels)
     require_usable(ensemble, people, features)
-    require_range("--jobs", 1 if jobs is None else jobs, 1)
+    executor = Executor(batch.work, jobs, slurm)
     baselines = baseline_scans(people[people["diagnosis"] != ""])[SCAN_KEY]
     batch.require_free(ensemble.description.identity)
     with exclusive(batch.root):
         _require_nothing_lost(batch, people)
         batch.claim(ensemble.description.identity)
+        executor.wait_for_earlier_jobs()
         batch.withdraw_summary()
-        cases = model.prepare_many(people, features, batch.work, jobs)
-        answers = []
-        with progress_bar("Scoring", len(cases)) as advance:
-            for case, person in zip(cases, people.to_dict("records"), strict=True):
-                answers.append(_answer(ensemble, batch, case, person, shares))
-                advance()
+        cases = model.prepare_many(people, features, batch.work, jobs, slurm)
+        rows = [(batch, case, person, shares) for case, person in zip(cases, people.to_dict("records"), strict=True)]
+        answers = _answers_on_slurm(ensemble, rows, executor) if slurm else _answers_here(ensemble, rows)
         table = prediction_table(ensemble, people, answers, shares)
         stems = [case.record.files.stem for case in cases]
         metrics = labelled_metrics(table, baselines, [card.assumption, *_twins(batch)])
@@ -145,19 +148,50 @@ def _twins(batch: Batch) -> list[str]:
     return notes
 
 
+def _answers_here(ensemble: Ensemble, rows: Sequence[tuple]) -> list[Prediction | str]:
+    answers = []
+    with progress_bar("Scoring", len(rows)) as advance:
+        for row in rows:
+            answers.append(_answer(ensemble, *row))
+            advance()
+    return answers
+
+
+def _answers_on_slurm(ensemble: Ensemble, rows: Sequence[tuple], executor: Executor) -> list[Prediction | str]:
+    tasks = {number: (ensemble.folder, *row) for number, row in enumerate(rows) if not _kept_answer(*row)}
+    answers = dict(executor.for_small_tasks().run("Scoring", f"{__name__}:_answer_in_a_job", tasks))
+    found = [answers.get(number) or _kept_answer(*row) for number, row in enumerate(rows)]
+    return [answer if isinstance(answer, Prediction) else str(answer) for answer in found]
+
+
+def _answer_in_a_job(model: Path, *row: Any) -> Prediction | str:
+    return _answer(_loaded(model), *row)
+
+
+_loaded = cache(Ensemble.load)
+
+
+def _key(case: Case, person: dict[str, str], shares: np.ndarray) -> str:
+    stamp = stamp_of(Path(person["t1"])) if person["t1"] else ""
+    return digest(stamp, case.content, case.traits, case.record.features.to_json(), shares.tolist(), person)
+
+
+def _kept_answer(batch: Batch, case: Case, person: dict[str, str], shares: np.ndarray) -> Prediction | None:
+    kept = None if case.reason else batch.kept_answer(case.record.files.stem, _key(case, person, shares))
+    return Prediction(**kept) if kept else None
+
+
 def _answer(
     ensemble: Ensemble, batch: Batch, case: Case, person: dict[str, str], shares: np.ndarray
 ) -> Prediction | str:
     """Write a scan's page and maps, unless they are current. Give its prediction, or why it has none."""
     files, t1 = case.record.files, Path(person["t1"])
-    if case.reason:
-        batch.forget(files.stem)
-        return case.reason
-    stamp = stamp_of(t1) if person["t1"] else ""
-    key = digest(stamp, case.content, case.traits, case.record.features.to_json(), shares.tolist(), person)
-    if kept := batch.kept_answer(files.stem, key):
-        return Prediction(**kept)
+    if kept := _kept_answer(batch, case, person, shares):
+        return kept
     batch.forget(files.stem)
+    if case.reason:
+        return case.reason
+    key = _key(case, person, shares)
     try:
         prediction = judge(ensemble, case, shares)
         findings = ensemble.findings(case.record)

@@ -9,9 +9,9 @@ import pandas as pd
 
 from hfcn.pipeline.cohort.overrules import read_overrules
 from hfcn.pipeline.cohort.settings import CohortRules
-from hfcn.pipeline.errors import require_range
-from hfcn.pipeline.execution.pool import default_jobs, side_by_side
-from hfcn.pipeline.execution.progress import progress_bar
+from hfcn.pipeline.execution.attempts import attempt
+from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.scans import image_files, why_unreadable
 from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, still_holds, stored_outcome
@@ -40,6 +40,7 @@ def preprocess(
     rules: CohortRules | None = None,
     overrule: Path | str | None = None,
     jobs: int | None = None,
+    slurm: Slurm | None = None,
     registration: Registration | None = None,
     template: Path | str | None = None,
     aligned: bool = False,
@@ -50,28 +51,30 @@ def preprocess(
         data, study, labels, sessions, rules: As for `cohort`.
         overrule: A table of scans to pass or fail whatever the quality check says. The study keeps it.
         jobs: How many scans to work on at once; by default one a core, as far as memory allows.
+        slurm: Work in Slurm jobs with these settings.
         registration: Applies to the whole study: scans registered otherwise are done again.
         template: A skull-stripped image to align to, which the study then keeps. By default Colin27.
         aligned: The scans are already stripped and affinely aligned to the template. Applies to the whole study.
     """
-    jobs = default_jobs() if jobs is None else jobs
-    require_range("--jobs", jobs, 1)
+    executor = Executor(Path(study).expanduser().resolve(), jobs, slurm)
     brain = None if template is None else read_template(Path(template).expanduser())
     with updated_cohort(data, study, labels, sessions, rules) as found:
         opened = found.study
         if not aligned:
             require_whole_brain(brain or opened.template.brain)
+        executor.wait_for_earlier_jobs()
         if brain:
             adopt_template(opened, brain)
         recipe = Recipe(opened.template, registration or Registration(), aligned)
         overrules = _overrules(opened, found.scans, overrule)
         outcomes, tasks = _plan(opened, found.scans, _keys(found.listed), recipe, overrules)
-        # From here on scans.tsv lists only what is current, so that a killed call leaves nothing stale to train on.
-        write_scans(opened, found.scans, outcomes, overrules)
-        try:
-            _process(tasks, jobs, outcomes)
-        finally:
+        with attempt(opened.attempt("preprocess")):
+            # From here on scans.tsv lists only what is current, so that a killed call leaves nothing stale to train on.
             scans = write_scans(opened, found.scans, outcomes, overrules)
+            try:
+                _process(tasks, executor, outcomes)
+            finally:
+                scans = write_scans(opened, found.scans, outcomes, overrules) if tasks else scans
     return Preprocessed(opened, scans, len(tasks))
 
 
@@ -115,12 +118,8 @@ def _unreadable(t1: str) -> str:
     return "" if Path(t1).is_dir() else why_unreadable(image_files(Path(t1)))
 
 
-def _process(tasks: dict[ScanKey, tuple], jobs: int, outcomes: dict[ScanKey, Outcome]) -> None:
-    results = side_by_side("hfcn.pipeline.preprocess.scan:preprocess_scan", tasks, jobs)
-    with closing(results), progress_bar("Preprocessing", len(tasks)) as advance:
+def _process(tasks: dict[ScanKey, tuple], executor: Executor, outcomes: dict[ScanKey, Outcome]) -> None:
+    with closing(executor.run("Preprocessing", "hfcn.pipeline.preprocess.scan:preprocess_scan", tasks)) as results:
         for key, result in results:
-            if isinstance(result, OSError):  # A full or read-only disk would fail every other scan too.
-                raise result
             # A crash is not stored beside the scan, so the next call tries again.
             outcomes[key] = result if isinstance(result, Outcome) else Outcome(str(result))
-            advance()

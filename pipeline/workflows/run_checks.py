@@ -68,3 +68,11 @@ def _left_in_a_trial(counts: Mapping[str, int], inner_folds: int, fold: int) -> 
                 f'and fold {fold} has {count} in "{name}".'
             )
     return {name: count * (inner_folds - 1) // inner_folds for name, count in counts.items()}
+
+
+def require_enough_for_ranks(people: pd.DataFrame, settings: TrainSettings, ranks: int) -> None:
+    fewest = people[people["split"] == "train"].groupby("fold").size().min()
+    if settings.search.trials:
+        fewest = fewest * (settings.search.folds - 1) // settings.search.folds - len(settings.class_names)
+    if ranks > 1 and fewest < 2 * ranks:
+        raise InputError(f"{ranks} devices take {2 * ranks} training people, and a fold or trial has only {fewest}.")

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from importlib.metadata import version
@@ -16,6 +17,8 @@ from hfcn.pipeline.cohort.classes import Classes
 from hfcn.pipeline.cohort.people import counted
 from hfcn.pipeline.cohort.splits import saved_split, study_split
 from hfcn.pipeline.errors import HfcnError, InputError
+from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.features.store import write_frozen
 from hfcn.pipeline.io.files import digest, read_json, write_json, write_text
 from hfcn.pipeline.io.nested import flattened
@@ -63,11 +66,11 @@ class RunPlan:
         return pd.concat([self.people, self.others], ignore_index=True)
 
 
-def plan_run(study: Study, settings: TrainSettings, name: str | None) -> RunPlan:
+def plan_run(study: Study, settings: TrainSettings, name: str | None, executor: Executor) -> RunPlan:
     """Without a name, the run is named by its settings and people, so that the same command finds it again."""
     settings = with_full_paths(settings, study)
     classes = Classes.parse(settings.classes)
-    inputs = gather_inputs(study, settings)
+    inputs = gather_inputs(study, settings, executor)
     selection, settings = inputs.selection, replace(settings, modalities=",".join(inputs.modalities) or None)
     if settings.split is None:
         split_name, split = study_split(study, settings.folds, settings.split_seed, selection.target)
@@ -103,10 +106,11 @@ def _people_digest(people: pd.DataFrame, inputs: Inputs) -> str:
 def claim(plan: RunPlan) -> str:
     """Start the run's folder, or check that the run in it is this one. Give the token that identifies the run."""
     run, settings, people = plan.run, plan.settings.identifying(), _people_digest(plan.everyone, plan.inputs)
-    identity = run.work / "identity.json"
+    identity = run.identity
     if not identity.exists():
         if run.is_finished:
             raise InputError(f"the run {run.root} has finished and is not overwritten. Give another --name.")
+        _require_no_remains(run)
         write_table(run.people, plan.everyone)
         if plan.inputs.features is not None:
             write_frozen(run.frozen_features, plan.inputs.features)
@@ -116,7 +120,7 @@ def claim(plan: RunPlan) -> str:
         config = {"study": str(plan.study.root), **plan.settings.to_dict(), "versions": versions}
         write_text(run.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
         deciding = {"settings": settings, "people": people, "start": plan.inheritance.digest}
-        write_json(identity, {"token": uuid.uuid4().hex, "hfcn": version("hfcn"), **deciding})
+        write_json(identity, {"token": uuid.uuid4().hex, "hfcn": version("hfcn"), "folds": plan.folds, **deciding})
     earlier = read_json(identity)
     differences = _differences(earlier["settings"], settings)
     if earlier["people"] != people:
@@ -128,6 +132,17 @@ def claim(plan: RunPlan) -> str:
     if differences:
         raise InputError(f"the run {run.root} exists, and {'; '.join(differences)}. Give another --name, or delete it.")
     return earlier["token"]
+
+
+def _require_no_remains(run: Run) -> None:
+    """The jobs of a deleted run of this name would write their results into the new one."""
+    queue, jobs = Queue(run.work), ""
+    with suppress(HfcnError):
+        jobs = queue.summary()
+    if jobs:
+        raise InputError(f"a deleted run of this name still has Slurm jobs. End them first: {queue.cancel_command}")
+    if any(run.work.glob("fold-*")):
+        raise InputError(f"{run.root} holds the remains of another run. Give another --name, or delete it.")
 
 
 def require_same_scans(plan: RunPlan) -> None:

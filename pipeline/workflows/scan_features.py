@@ -8,9 +8,9 @@ from pathlib import Path
 import pandas as pd
 
 from hfcn.pipeline.cohort.exclusions import read_exclusions, write_exclusions
-from hfcn.pipeline.errors import require_range
-from hfcn.pipeline.execution.pool import default_jobs, side_by_side
-from hfcn.pipeline.execution.progress import progress_bar
+from hfcn.pipeline.execution.attempts import attempt
+from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.features import store
 from hfcn.pipeline.features.description import describe, read_features
 from hfcn.pipeline.features.recipe import FeatureRecipe, chosen_recipe, keep_recipe
@@ -48,6 +48,7 @@ def measure_scans(
     measurement: Measurement | None = None,
     *,
     jobs: int | None = None,
+    slurm: Slurm | None = None,
     modalities: Collection[str] = MEASURED,
 ) -> Measured:
     """Measure the scans that passed preprocessing and are new or have changed, and write the study's modalities.
@@ -56,12 +57,13 @@ def measure_scans(
         study: Preprocessed. Rows of its cohort without a scan are skipped.
         measurement: Applies to the whole study, which keeps it: scans measured otherwise are done again.
         jobs: How many scans to work on at once; by default one a core, as far as memory allows.
+        slurm: Work in Slurm jobs with these settings.
         modalities: Those wanted. The other is not worked on, and is removed if it is out of date.
     """
-    jobs = default_jobs() if jobs is None else jobs
-    require_range("--jobs", jobs, 1)
+    executor = Executor(study.root, jobs, slurm)
     wanted = [name for name in MEASURED if name in modalities]
     with exclusive(study.root):
+        executor.wait_for_earlier_jobs()
         scans = _passed_scans(study)
         if scans.empty:
             pet_page(study).unlink(missing_ok=True)
@@ -77,8 +79,9 @@ def measure_scans(
         _publish(study, recipe, steps, records, MEASURED)
         pet_page(study).unlink(missing_ok=True)
         keep_recipe(study, recipe)
-        processed = _process(steps, records, wanted, jobs)
-        _publish(study, recipe, steps, records, wanted if processed else ())
+        with attempt(study.attempt("features")):
+            processed = _process(steps, records, wanted, executor)
+            _publish(study, recipe, steps, records, wanted if processed else ())
         failed = _list_failures(study, scans, records)
         page = _page(study, scans, steps, records)
     return Measured(failed[failed["modality"].isin(wanted)].reset_index(drop=True), processed, page)
@@ -112,23 +115,19 @@ def _known(steps: dict[ScanKey, Step]) -> dict[ScanKey, Record]:
     return records
 
 
-def _process(steps: Steps, records: Records, wanted: list[str], jobs: int) -> int:
+def _process(steps: Steps, records: Records, wanted: list[str], executor: Executor) -> int:
     tasks = {
         key: (step.files, step.recipe, steps["pet"].get(key, step).pet, names)
         for key, step in steps["mri"].items()
         if (names := [name for name in wanted if key in steps[name] and key not in records[name]])
     }
-    results = side_by_side("hfcn.pipeline.features.scan:measure_scan", tasks, jobs)
-    with closing(results), progress_bar("Measuring", len(tasks)) as advance:
+    with closing(executor.run("Measuring", "hfcn.pipeline.features.scan:measure_scan", tasks)) as results:
         for key, result in results:
-            if isinstance(result, OSError):  # A full or read-only disk would fail every other scan too.
-                raise result
             for name in tasks[key][-1]:
                 # A crash spares what was finished before it. It is not stored, so the next call tries again.
                 crashed = isinstance(result, Exception)
                 record = steps[name][key].current() if crashed else result[name]
                 records[name][key] = record or Record(reason=str(result))
-            advance()
     return len(tasks)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from hfcn.pipeline.cohort.exclusions import write_exclusions
-from hfcn.pipeline.io.tables import write_table
+from hfcn.pipeline.io.files import digest, file_stamp
+from hfcn.pipeline.io.tables import read_table, write_table
 from hfcn.pipeline.preprocess.fingerprint import SAME_IMAGE, alike_pairs
 from hfcn.pipeline.preprocess.gate import FIGURES
 from hfcn.pipeline.preprocess.outcome import Outcome, settings_text
@@ -61,6 +62,16 @@ def _row(study: Study, key: ScanKey, outcome: Outcome, overrule: Mapping[str, st
 def _duplicates(study: Study, passed: pd.DataFrame) -> pd.DataFrame:
     """List the pairs of scans under two ids that show one brain."""
     keys = list(passed[SCAN_KEY].itertuples(index=False, name=None))
+    stamps = [file_stamp(study.scan_files(*key).fingerprint) for key in keys]
+    kept = study.cache / f"duplicates-{digest(keys, stamps)}.tsv"  # The time to find them grows with the square.
+    if not kept.exists():
+        for stale in study.cache.glob("duplicates-*.tsv"):
+            stale.unlink()
+        write_table(kept, _find_duplicates(study, keys))
+    return read_table(kept, ["kind"])
+
+
+def _find_duplicates(study: Study, keys: list[ScanKey]) -> pd.DataFrame:
     fingerprints = np.array([np.load(study.scan_files(*key).fingerprint) for key in keys])
     pairs = [
         (*keys[one], *keys[other], "same image" if similarity >= SAME_IMAGE else "likely rescan", round(similarity, 3))

@@ -1,6 +1,5 @@
 """A fold's search for settings. Only its training people score a trial, so no score that is reported chose one."""
 
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import optuna
@@ -13,34 +12,49 @@ from hfcn.pipeline.errors import HfcnError
 from hfcn.pipeline.methods.search_space import Dimension
 from hfcn.pipeline.methods.settings import TrainSettings
 
-Score = Callable[[int, TrainSettings], float | None]
-"""Given a trial's number and settings, gives its AUC, or None if its training diverged."""
 
+class FoldSearch:
+    """The same seed asks for the same trials again."""
 
-def search_fold(settings: TrainSettings, fold: int, score: Score) -> tuple[TrainSettings, pd.DataFrame]:
-    """Give the best settings, and the fold's rows of `search.tsv`. The same seed asks for the same trials again."""
-    trials = list(_trials(settings, fold, score))
-    table = pd.DataFrame(
-        {"fold": fold, "trial": number, "auc": auc, **values} for number, (values, auc) in enumerate(trials)
-    )
-    if table["auc"].isna().all():
-        raise HfcnError(f"training diverged in every trial of fold {fold}. Narrow --search.space.")
-    best = int(table["auc"].idxmax())
-    table.insert(3, "chosen", table["trial"] == best)
-    return settings.with_values(trials[best][0]), table
+    def __init__(self, settings: TrainSettings, fold: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        sampler = {"random": optuna.samplers.RandomSampler, "tpe": optuna.samplers.TPESampler}[settings.search.sampler]
+        seed = derive_seed(settings.seed, fold, "search")
+        self._study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed))
+        self._settings, self._fold = settings, fold
+        self._values: list[dict[str, Any]] = []
+        self._aucs: list[float | None] = []
 
+    def ask(self) -> dict[int, TrainSettings]:
+        """Give the next trials by number: all of a random search at once, as they do not depend on each other."""
+        search, first = self._settings.search, len(self._values)
+        dimensions = {dimension.name: dimension for dimension in self._settings.dimensions()}
+        numbers = range(first, search.trials if search.sampler == "random" else min(first + 1, search.trials))
+        for _ in numbers:
+            trial = self._study.ask({name: _distribution(dimension) for name, dimension in dimensions.items()})
+            self._values.append({name: _value(dimensions[name], drawn) for name, drawn in trial.params.items()})
+        return {number: self._settings.with_values(self._values[number]) for number in numbers}
 
-def _trials(settings: TrainSettings, fold: int, score: Score) -> Iterator[tuple[dict[str, Any], float | None]]:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    sampler = {"random": optuna.samplers.RandomSampler, "tpe": optuna.samplers.TPESampler}[settings.search.sampler]
-    study = optuna.create_study(direction="maximize", sampler=sampler(seed=derive_seed(settings.seed, fold, "search")))
-    dimensions = {dimension.name: dimension for dimension in settings.dimensions()}
-    for number in range(settings.search.trials):
-        trial = study.ask({name: _distribution(dimension) for name, dimension in dimensions.items()})
-        values = {name: _value(dimensions[name], drawn) for name, drawn in trial.params.items()}
-        auc = score(number, settings.with_values(values))
-        study.tell(trial, auc, TrialState.FAIL if auc is None else TrialState.COMPLETE)
-        yield values, auc
+    def tell(self, auc: float | None) -> None:
+        """Take the score of the next trial in order, or None if its training diverged."""
+        self._study.tell(len(self._aucs), auc, TrialState.FAIL if auc is None else TrialState.COMPLETE)
+        self._aucs.append(auc)
+
+    def best(self) -> TrainSettings:
+        return self._settings.with_values(self._values[self._best_number()])
+
+    def table(self) -> pd.DataFrame:
+        """Give the fold's rows of `search.tsv`."""
+        best = self._best_number()
+        return pd.DataFrame(
+            {"fold": self._fold, "trial": number, "auc": auc, "chosen": number == best, **values}
+            for number, (auc, values) in enumerate(zip(self._aucs, self._values, strict=True))
+        )
+
+    def _best_number(self) -> int:
+        if (aucs := pd.Series(self._aucs, dtype=float)).isna().all():
+            raise HfcnError(f"training diverged in every trial of fold {self._fold}. Narrow --search.space.")
+        return int(aucs.idxmax())
 
 
 def _distribution(dimension: Dimension) -> BaseDistribution:

@@ -8,8 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from hfcn.pipeline.errors import InputError, require_range
-from hfcn.pipeline.execution.pool import default_jobs, side_by_side
-from hfcn.pipeline.execution.progress import progress_bar
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.files import exclusive, read_json, write_json
 from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.preprocess.outcome import stored_outcome
@@ -56,11 +55,10 @@ def simulate(
     Returns:
         The cohort table, or the study.
     """
-    jobs = default_jobs() if jobs is None else jobs
+    executor = Executor(jobs=jobs)
     require_range("--subjects", subjects, 1, MAX_SUBJECTS)
     simulation = Simulation.parse(seed, voxel_mm, classes, places)
     simulation = replace(simulation, mmse_missing=mmse_missing, pet=pet, pet_missing=pet_missing, pet_frames=pet_frames)
-    require_range("--jobs", jobs, 1)
     out = Path(out).resolve()
     _claim(out, {"subjects": subjects, "preprocessed": preprocessed, **asdict(simulation)})
     study = Study.open_or_create(out) if preprocessed else None
@@ -68,7 +66,7 @@ def simulate(
     with exclusive(out):
         if not table.exists():
             ids = [f"sim{seed}n{number:05}" for number in range(subjects)]
-            cohort = _make_people(out, study, ids, simulation, jobs)
+            cohort = _make_people(out, study, ids, simulation, executor)
             if study:
                 outcomes = {(person, ""): stored_outcome(study.scan_files(person, "")) for person in ids}
                 write_scans(study, cohort, {key: outcome for key, outcome in outcomes.items() if outcome}, {})
@@ -84,7 +82,9 @@ def _claim(out: Path, settings: dict[str, object]) -> None:
         raise InputError(f"{out} holds other files, or another simulation. Give a new or empty folder.")
 
 
-def _make_people(out: Path, study: Study | None, ids: list[str], simulation: Simulation, jobs: int) -> pd.DataFrame:
+def _make_people(
+    out: Path, study: Study | None, ids: list[str], simulation: Simulation, executor: Executor
+) -> pd.DataFrame:
     truths = {person: out / "truth" / f"{person}.json" for person in ids}
     pets = {
         person: f"{'sourcedata/' if study else ''}{person}_pet.nii.gz"
@@ -101,13 +101,11 @@ def _make_people(out: Path, study: Study | None, ids: list[str], simulation: Sim
         for number, person in enumerate(ids)
         if not truths[person].exists()
     }
-    results = side_by_side("hfcn.pipeline.simulation.person:simulate_person", tasks, jobs)
-    with closing(results), progress_bar("Simulating", len(tasks)) as advance:
+    with closing(executor.run("Simulating", "hfcn.pipeline.simulation.person:simulate_person", tasks)) as results:
         for person, row in results:
             if isinstance(row, Exception):
                 raise row
             write_json(truths[person], row)
-            advance()
     cohort = pd.DataFrame(
         {"participant_id": person, "session_id": "", "t1": "" if study else f"{person}.nii.gz", **read_json(truth)}
         for person, truth in truths.items()

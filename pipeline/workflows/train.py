@@ -1,22 +1,37 @@
 """`hfcn train`: plan a run, and see it through. Only this process writes to MLflow."""
 
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
-from hfcn.pipeline.execution.local import LocalWorker
+from hfcn.pipeline.execution.attempts import attempt
+from hfcn.pipeline.execution.cluster import SlurmWorkers
+from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.local import LocalWorkers, Ranks
 from hfcn.pipeline.execution.progress import say
+from hfcn.pipeline.execution.queue import Queue
+from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.files import exclusive
+from hfcn.pipeline.methods.devices import ranks_for
 from hfcn.pipeline.methods.settings import TrainSettings
-from hfcn.pipeline.methods.trainers import check_trainer
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.study.run import Run
 from hfcn.pipeline.tracking.tracker import Tracker
-from hfcn.pipeline.workflows.coordinator import Coordinator
-from hfcn.pipeline.workflows.run_plan import claim, plan_run
+from hfcn.pipeline.workflows.coordinator import Coordinator, Submitted
+from hfcn.pipeline.workflows.killed_runs import mark_killed_runs
+from hfcn.pipeline.workflows.relay import Relay
+from hfcn.pipeline.workflows.run_checks import require_enough_for_ranks
+from hfcn.pipeline.workflows.run_plan import RunPlan, claim, plan_run
 
 
 def train(
-    study: Path | str, settings: TrainSettings, *, name: str | None = None, tracking_uri: str | None = None
+    study: Path | str,
+    settings: TrainSettings,
+    *,
+    name: str | None = None,
+    tracking_uri: str | None = None,
+    jobs: int | None = None,
+    slurm: Slurm | None = None,
+    wait: bool = True,
 ) -> Run:
     """Train and test a method on a study. The same call continues an interrupted run, and keeps a finished one.
 
@@ -25,27 +40,46 @@ def train(
         settings: What to train, on whom.
         name: The run's folder in `STUDY/runs`; by default made from the settings and people.
         tracking_uri: An MLflow server, in place of the study's own database.
+        jobs: How many folds or trials to train at once, each on devices of its own. By default 1, and on Slurm 100.
+        slurm: Train in Slurm jobs with these settings.
+        wait: With False, return the run unfinished as soon as its next jobs are in Slurm's queue.
     """
-    check_trainer(settings.trainer)
-    plan = plan_run(Study.open(study), settings, name)
+    ranks = ranks_for(settings, Executor(jobs=jobs, slurm=slurm))
+    opened = Study.open(study)
+    executor = Executor(opened.root, jobs, slurm)
+    plan = plan_run(opened, settings, name, executor.for_small_tasks())
+    require_enough_for_ranks(plan.people, settings, ranks.count)
     run = plan.run
-    tracker = Tracker(plan.study.root, tracking_uri, name=run.root.name)
+    tracker = Tracker(opened.root, tracking_uri, name=run.root.name)
+    mark_killed_runs(opened, tracking_uri)
     with exclusive(run.root):
         tracker.identity = claim(plan)
         if run.is_finished:
             say(f"The run {run.root.name} has already finished.")
             if tracker.has_finished():
+                run.attempt.unlink(missing_ok=True)
                 return run
-        status = "KILLED"
-        try:
-            with closing(LocalWorker(run.work / "worker.log")) as worker:
-                Coordinator(plan, tracker, worker).coordinate()
-            status = "FINISHED"
-        except Exception:
-            status = "FAILED"
-            raise
-        finally:
-            tracker.end(status)
-            if not tracker.flush(last=True):
-                say(f"MLflow is behind ({tracker.problem}). Repeat this command to send it the rest.")
+        with suppress(Submitted), attempt(run.attempt, stops=Submitted):
+            _see_through(plan, tracker, executor, ranks, wait)
     return run
+
+
+def _see_through(plan: RunPlan, tracker: Tracker, executor: Executor, ranks: Ranks, wait: bool) -> None:
+    folder, on_patches = plan.run.work, plan.settings.new_method().on_patches
+    workers: LocalWorkers | SlurmWorkers = LocalWorkers(folder, ranks, executor.jobs or 1)
+    if executor.slurm:
+        workers = SlurmWorkers(folder, ranks, executor.jobs, executor.slurm, on_patches=on_patches)
+    try:
+        with closing(workers):
+            Coordinator(plan, Relay(plan, tracker), executor, ranks, workers, wait).coordinate()
+        tracker.end("FINISHED")
+    except (KeyboardInterrupt, SystemExit, Submitted):
+        if not Queue(folder).is_busy():
+            tracker.end("KILLED")
+        raise
+    except Exception:
+        tracker.end("FAILED")
+        raise
+    finally:
+        if not tracker.flush(last=True):
+            say(f"MLflow is behind ({tracker.problem}). Repeat this command to send it the rest.")

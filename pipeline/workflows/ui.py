@@ -9,12 +9,14 @@ from hfcn.pipeline.errors import InputError, require_range
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.tracking.database import database, database_uri
 from hfcn.pipeline.tracking.store import study_experiment
+from hfcn.pipeline.workflows.killed_runs import mark_killed_runs
 
 
 def ui(study: Path | str, *, port: int) -> NoReturn:
     """Become an MLflow server that only this machine can reach."""
     require_range("--port", port, 1, 65535)
-    root = Study.open(study).root
+    mark_killed_runs(opened := Study.open(study))
+    root = opened.root
     if not database(root).exists():
         raise InputError(f"{study} has no tracked run yet. Make one with: hfcn train --study {study}")
     # MLflow's front page opens on its tools for language models, which show no runs.

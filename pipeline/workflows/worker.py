@@ -1,7 +1,9 @@
 """One job of a run: a fold, to its model and predictions, or a trial, to its score."""
 
+import math
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -9,9 +11,11 @@ from statistics import fmean
 
 import numpy as np
 import pandas as pd
+import torch
 from filelock import FileLock
 from safetensors.numpy import save
 
+from hfcn.lightning_modules.ranks import on_first, rank
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.calibration import Calibration, under_shares
 from hfcn.pipeline.cohort.biomarkers import PREFIX
@@ -20,7 +24,7 @@ from hfcn.pipeline.cohort.people import once_each
 from hfcn.pipeline.evaluation.metrics import mean_auc
 from hfcn.pipeline.evaluation.predictions import UNCALIBRATED, predictions_table
 from hfcn.pipeline.features.store import read_frozen
-from hfcn.pipeline.io.files import atomic, read_json, write_json
+from hfcn.pipeline.io.files import LOCK, atomic, read_json, write_json
 from hfcn.pipeline.io.images import write_volume
 from hfcn.pipeline.io.tables import read_table, to_numbers, write_table
 from hfcn.pipeline.locations.table import AXES
@@ -59,7 +63,7 @@ class _Task:
         if not method.takes_unlabelled:
             train = train[train["diagnosis"] != ""]
         context = Context(
-            self.job.fold, folder, seed, self.settings.trainer, Journal(folder), self.study.template, self.start
+            self.job.fold, folder, seed, self.settings.trainer, _journal(folder), self.study.template, self.start
         )
         method.fit(self._examples(train, method), self._examples(self.side("val"), method), context)
         return method
@@ -75,20 +79,39 @@ class _Task:
             raise FloatingPointError("the model's scores are not numbers")
         return probabilities
 
+    def auc(self, method: Method, people: pd.DataFrame) -> float:
+        try:
+            return mean_auc(np.array(self.labels(people)), self.probabilities(method, people))
+        except FloatingPointError:
+            return math.nan
+
 
 def work(job_file: Path) -> None:
+    """Every rank calls this and trains. The first alone scores people and writes."""
     content = read_json(job_file)
     job = Job(Run(Path(content["run"])), content["fold"], content["trial"])
-    with FileLock(job.folder / ".lock"):  # The worker of a killed coordinator may still be at it.
-        if not job.result.exists():
+    with FileLock(job.folder / LOCK) if rank() == 0 else nullcontext():  # An earlier worker may not have ended yet.
+        if not on_first(job.result.exists):
             study, settings = Study.open(content["study"]), TrainSettings(**content["settings"])
             features = read_frozen(job.run.frozen_features) if job.run.frozen_features.exists() else None
             task = _Task(
                 job, study, settings, Start(**content["start"]), read_table(job.run.people, SCAN_KEY), features
             )
-            with Journal(job.folder).timing():
+            with _journal(job.folder).timing():
                 finish = (_fit_and_predict if job.trial is None else _score_trial)(task)
-            finish()
+            on_first(finish)
+
+
+def reason_for(error: Exception) -> str:
+    """Say why a job failed, and what may help."""
+    if isinstance(error, torch.OutOfMemoryError):
+        return "the GPU ran out of memory. Free it, or lower --data.batch_size, or raise --trainer.devices"
+    advice = ". Try a lower learning rate" if isinstance(error, FloatingPointError) else ""
+    return f"{str(error) or type(error).__name__}{advice}"
+
+
+def _journal(folder: Path) -> Journal:
+    return Journal(folder, mute=rank() > 0)
 
 
 def _score_trial(task: _Task) -> Finish:
@@ -103,17 +126,23 @@ def _score_trial(task: _Task) -> Finish:
             (folder := job.folder / f"inner-{part}").mkdir(exist_ok=True)
             method = task.fitted(train[parts != part], folder, derive_seed(settings.seed, job.fold, part))
             held_out = train[parts == part]
-            aucs.append(mean_auc(np.array(task.labels(held_out)), task.probabilities(method, held_out)))
+            aucs.append(on_first(partial(task.auc, method, held_out)))
     except FloatingPointError:
-        aucs = []
-    for folder in job.folder.glob("inner-*"):
-        shutil.rmtree(folder)
-    return partial(write_json, job.result, {"auc": round(fmean(aucs), 6) if aucs else None})
+        aucs = [math.nan]
+
+    def finish() -> None:
+        for folder in job.folder.glob("inner-*"):
+            shutil.rmtree(folder)
+        write_json(job.result, {"auc": None if math.isnan(auc := fmean(aucs)) else round(auc, 6)})
+
+    return finish
 
 
 def _fit_and_predict(task: _Task) -> Finish:
     job, settings, classes = task.job, task.settings, task.settings.class_names
     method = task.fitted(task.side("train"), job.folder, derive_seed(settings.seed, job.fold))
+    if rank() > 0:
+        return lambda: None
     scored = task.side("val", settings.reported_side)
     scores = task.probabilities(method, scored)
     calibration = _calibration(task, method, scores[scored["split"] == "val"])

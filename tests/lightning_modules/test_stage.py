@@ -132,7 +132,7 @@ def test_a_loss_that_is_not_a_number_stops_the_stage():
 
 @given(st.integers(2, 60), st.integers(2, 9))
 def test_an_epoch_has_everyone_once_and_no_batch_of_one(people, batch_size):
-    batches = list(EpochBatches(people, batch_size, 0, lambda: 0))
+    batches = list(EpochBatches(people, batch_size, 0, lambda: 0, 2))
     assert sorted(index for batch in batches for index, _ in batch) == list(range(people))
     assert all(2 <= len(batch) <= batch_size + 1 for batch in batches)
 

@@ -57,29 +57,34 @@ def test_a_named_server_gets_live_curves_and_catches_up_after_an_outage(simulate
         "--name",
         "served",
         "--tracking_uri",
-        f"http://127.0.0.1:{port}",
+        f"http://me:secret@127.0.0.1:{port}",
         *TINY,
     ]
     command += ["--trainer.max_epochs", 8]
+    training = start_hfcn(*command)  # The server is down from the start.
+    while "Training goes on" not in (line := training.stderr.readline()):
+        assert line
+    assert "secret" not in line
+    wait_until((simulated_study / "runs/served/work/fold-0/initial/last.ckpt").exists, training)
+    os.killpg(training.pid, signal.SIGKILL)
+    training.wait()
+    assert not any(b"secret" in path.read_bytes() for path in (simulated_study / "runs/served").rglob("*.[jy]*"))
+
     with serving(server, port) as client:
         training = start_hfcn(*command)
-        wait_until(lambda: any("initial/train_loss" in run.data.metrics for run in runs(client)), training)
+        wait_until(lambda: any("patch/train_loss" in run.data.metrics for run in runs(client)), training)
     assert "MLflow is behind" in training.communicate()[1] and training.returncode == 0
 
     with serving(server, port) as client:
         hfcn(*command)
         (run,) = runs(client)
         assert run.info.status == "FINISHED" and "test/auc" in run.data.metrics
-        assert len(client.get_metric_history(run.info.run_id, "initial/train_loss")) == 8
+        assert len({point.step for point in client.get_metric_history(run.info.run_id, "initial/train_loss")}) == 8
         assert "metrics.json" in [file.path for file in client.list_artifacts(run.info.run_id)]
 
 
-def test_a_server_that_does_not_answer_is_refused_without_showing_its_password(simulated_study):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        uri = f"http://me:secret@127.0.0.1:{closed.getsockname()[1]}"
-        result = hfcn("train", "--study", simulated_study, "--tracking_uri", uri, status=2)
-    assert "cannot be used" in result.stderr and "secret" not in result.stderr
+def test_an_address_that_is_no_server_is_refused(simulated_study):
+    assert "Name a server" in hfcn("train", "--study", simulated_study, "--tracking_uri", "htp:/x", status=2).stderr
 
 
 @pytest.mark.parametrize("module", ["workflows.train", "methods.nhfcn"])

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hfcn.pipeline.execution import executor
 from hfcn.pipeline.features import store
 from hfcn.pipeline.features.settings import Measurement
 from hfcn.pipeline.io.images import read_volume, write_volume
 from hfcn.pipeline.io.template import colin27
 from hfcn.pipeline.study.layout import Study
-from hfcn.pipeline.workflows import scan_features
 from hfcn.pipeline.workflows.scan_features import measure_scans
 from hfcn.pipeline.workflows.simulate import simulate
 from tests.support import edit_tsv, read_tsv
@@ -119,7 +119,7 @@ def test_a_call_that_is_killed_leaves_nothing_stale(study, monkeypatch, change, 
 
     if change == "image":
         shutil.copy2(study.scan_files(CONTROL, "").image, study.scan_files(PATIENT, "").image)
-    monkeypatch.setattr(scan_features, "side_by_side", killed)
+    monkeypatch.setattr(executor, "side_by_side", killed)
     with pytest.raises(KeyboardInterrupt):
         measure_scans(study, Measurement(pet_reference="brain" if change == "reference" else None))
 

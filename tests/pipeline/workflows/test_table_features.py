@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.features.store import modality_names, read_about, read_modality
 from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.workflows.cohort import cohort
@@ -23,7 +24,7 @@ def imported(folder, tables):
 
 
 def planned(study, method="mpfr", **settings):
-    return plan_run(study, TrainSettings(method, **settings), None)
+    return plan_run(study, TrainSettings(method, **settings), None, Executor(study.root))
 
 
 def test_tables_are_joined_by_person_whatever_their_order_and_spelling(tmp_path, tables):

@@ -1,0 +1,72 @@
+"""A record of a command that has not succeeded yet, which outlives it and tells what became of it."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Literal, Self
+
+from hfcn.pipeline.io.files import exclusive, is_locked, read_json, write_json
+
+_typed: ContextVar[str] = ContextVar("typed", default="")
+
+
+def note_command(arguments: Sequence[str]) -> None:
+    """Remember what the user typed, without any password in an address."""
+    _typed.set(shlex.join(["hfcn", *(re.sub(r"(://[^/:@]*):[^/]*@", r"\1:PASSWORD@", word) for word in arguments)]))
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """A step that is running, or did not reach its end.
+
+    Attributes:
+        state: A killed one had no time to say so.
+        command: Empty for a call from Python.
+        folder: Where the command was given.
+    """
+
+    state: Literal["running", "stopped", "killed", "failed"]
+    command: str
+    folder: str
+    reason: str = ""
+
+    @classmethod
+    def read(cls, record: Path) -> Self | None:
+        if not record.exists():
+            return None
+        is_running = is_locked(record.with_suffix(".lock"))
+        if not record.exists():
+            return None
+        found = cls(**read_json(record))
+        return replace(found, state="killed") if found.state == "running" and not is_running else found
+
+    def write(self, record: Path) -> None:
+        write_json(record, asdict(self))
+
+    @property
+    def continuation(self) -> str:
+        if not self.command:
+            return "repeat the call from Python"
+        return self.command if self.folder == str(Path.cwd()) else f"cd {shlex.quote(self.folder)} && {self.command}"
+
+
+@contextmanager
+def attempt(record: Path, stops: type[BaseException] = KeyboardInterrupt) -> Iterator[None]:
+    """Keep `record` while the block runs, and afterwards unless it succeeds. `stops` is no failure."""
+    begun = Attempt("running", _typed.get(), str(Path.cwd()))
+    with exclusive(record.parent, record.with_suffix(".lock").name):
+        begun.write(record)
+        try:
+            yield
+        except BaseException as error:
+            with suppress(OSError):  # The disk may be the very cause.
+                if isinstance(error, (KeyboardInterrupt, SystemExit, stops)):
+                    replace(begun, state="stopped").write(record)
+                else:
+                    replace(begun, state="failed", reason=str(error) or type(error).__name__).write(record)
+            raise
+        record.unlink()
