@@ -10,11 +10,25 @@ from hfcn.pipeline.execution.machine import available_cores
 
 if __name__ == "__main__":
     # Spawned workers import this module again, and must not load torch or ANTs before limiting their threads.
-    from benchmarks import cohort, features, landmarks, linear_methods, prediction, preprocessing, training
+    from benchmarks import (
+        cohort,
+        features,
+        landmarks,
+        linear_methods,
+        methods,
+        prediction,
+        preprocessing,
+        scale,
+        stages,
+        training,
+    )
 
     reports = {
         "cohort": lambda data, scratch: cohort.report(scratch),
+        "scale": lambda data, scratch: scale.report(scratch),
         "training": lambda data, scratch: training.report(),
+        "stages": lambda data, scratch: stages.report(scratch),
+        "methods": lambda data, scratch: methods.report(scratch),
         "landmarks": lambda data, scratch: landmarks.report(scratch),
         "preprocessing": preprocessing.report,
         "features": features.report,

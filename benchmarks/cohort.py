@@ -1,10 +1,8 @@
 """The whole `hfcn cohort` command, on imitation ADNI downloads of growing size."""
 
-import subprocess
-import sys
-import time
 from pathlib import Path
 
+from benchmarks.timing import command_cost
 from tests.imitations import adni_image, adnimerge_rows, write_csv
 
 _HISTORY = {0: "MCI", 6: "MCI", 12: "MCI", 24: "MCI", 36: "Dementia", 48: "Dementia", 60: "Dementia"}
@@ -24,7 +22,4 @@ def report(scratch: Path) -> None:
             {name: row[name] for name in ("RID", "VISCODE", "EXAMDATE")} | {"DIAGNOSIS": row["DX"]} for row in merged
         ]
         write_csv(folder / "DXSUM.csv", visits)
-        command = [Path(sys.executable).with_name("hfcn"), "cohort", folder, "--study", folder / "study"]
-        start = time.perf_counter()
-        subprocess.run(command, check=True, capture_output=True)
-        print(f"  {people} people: {time.perf_counter() - start:.1f} s", flush=True)
+        print(f"  {people} people: {command_cost('cohort', folder, '--study', folder / 'study')}", flush=True)

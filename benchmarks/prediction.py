@@ -1,8 +1,5 @@
 """What `predict` adds to preprocessing, the pruned network's answer, and memory against the number of scans."""
 
-import subprocess
-import sys
-import time
 from pathlib import Path
 from statistics import median
 
@@ -10,11 +7,11 @@ import nibabel as nib
 import pandas as pd
 
 from benchmarks.alone import run_alone
+from benchmarks.timing import command_cost, seconds_of
 from hfcn.pipeline.api import Registration, TrainSettings, load_model, predict, preprocess, simulate, train
 from hfcn.pipeline.execution.allocator import keep_freed_memory
 from hfcn.pipeline.study.layout import Study
 
-HFCN = Path(sys.executable).with_name("hfcn")
 ONE_STEP = {"max_epochs": 1, "limit_train_batches": 1}
 """Time does not depend on what the weights hold."""
 
@@ -35,9 +32,9 @@ def report(data: Path, scratch: Path) -> None:
 
 def one_head(model: Path, head: Path, scratch: Path) -> None:
     pd.DataFrame({"participant_id": ["head"], "t1": [head]}).to_csv(table := scratch / "head.csv", index=False)
-    alone = _seconds("preprocess", table, "--study", scratch / "alone")
-    whole = _seconds("predict", model, table, "--out", scratch / "out")
-    print(f"\nPredict, full width with heat\n  preprocess {alone:.1f} s; predict {whole:.1f} s: {whole - alone:+.1f} s")
+    alone = command_cost("preprocess", table, "--study", scratch / "alone")
+    whole = command_cost("predict", model, table, "--out", scratch / "out")
+    print(f"\nPredict, full width with heat\n  preprocess {alone}; predict {whole}")
     seconds, _ = run_alone(_answers, model, head, scratch / "case")
     print(
         f"  Loaded and preprocessed: first answer {seconds[0]:.2f} s, then a median of {median(seconds[1:]):.2f} s",
@@ -63,21 +60,11 @@ def many_scans(study: Study, scratch: Path) -> None:
         print(f"  {count} scans: peak {gigabytes:.2f} GB", flush=True)
 
 
-def _seconds(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([HFCN, *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - start
-
-
 def _answers(folder: Path, head: Path, scratch: Path) -> list[float]:
     keep_freed_memory()
-    model, seconds = load_model(folder), []
+    model = load_model(folder)
     case = model.prepare(head, scratch)
-    for _ in range(6):
-        start = time.perf_counter()
-        model.score(case)
-        seconds.append(time.perf_counter() - start)
-    return seconds
+    return seconds_of(lambda: model.score(case), 6)
 
 
 def _predict(model: Path, table: Path, out: Path) -> None:

@@ -1,7 +1,8 @@
-"""A training step of the full-size network on the CPU: five people of 120 patches, already in memory."""
+"""A training step and an answer of the full-size network on the CPU, on patches that are already in memory."""
 
 import time
 import warnings
+from functools import partial
 from itertools import pairwise
 from statistics import median
 
@@ -10,6 +11,7 @@ from pytorch_lightning.callbacks import LambdaCallback
 
 from benchmarks.alone import run_alone
 from benchmarks.plain_network import PlainNetwork
+from benchmarks.timing import seconds_of, spread
 from hfcn.lightning_modules.hardware import native_precision
 from hfcn.lightning_modules.hfcn_stage import HFCNStage
 from hfcn.models.hfcn import HFCN
@@ -24,6 +26,16 @@ GFLOP_PER_PERSON = 405
 
 def report() -> None:
     precision = native_precision("cpu")
+    _report_steps(precision)
+    print("Inference, unpruned: seconds a person, median (range) of 5 after one to warm up")
+    medians = []
+    for name in dict.fromkeys(["plain", "32-true", precision]):
+        seconds, gigabytes = run_alone(answers, name)
+        medians.append(median(seconds))
+        print(f"  {name:<24}{spread(seconds)}  {medians[0] / medians[-1]:.1f} times plain  peak {gigabytes:.1f} GB")
+
+
+def _report_steps(precision: str) -> None:
     print(f"\nTraining step: seconds a person, median (range) of {STEPS - 1} steps after one to warm up", flush=True)
     cases = {"plain PyTorch, 32-true": (plain_steps,), **{f"hfcn, {p}": (our_steps, p) for p in (precision, "32-true")}}
     medians = []
@@ -32,8 +44,7 @@ def report() -> None:
         seconds = [(end - start) / PEOPLE for start, end in pairwise(ends)]
         medians.append(median(seconds))
         print(
-            f"  {name:<24}{medians[-1]:.2f} ({min(seconds):.2f} to {max(seconds):.2f})  "
-            f"{medians[0] / medians[-1]:.1f} times plain  peak {gigabytes:.1f} GB",
+            f"  {name:<24}{spread(seconds)}  {medians[0] / medians[-1]:.1f} times plain  peak {gigabytes:.1f} GB",
             flush=True,
         )
     limit = GFLOP_PER_PERSON / _matrix_gflops(torch.float32 if precision == "32-true" else torch.bfloat16)
@@ -79,10 +90,17 @@ def our_steps(precision: str) -> list[float]:
     return ends
 
 
+@torch.no_grad()
+def answers(kind: str) -> list[float]:
+    locations_mm, members = map(torch.from_numpy, grid_locations(colin27(), None))
+    patches, labels = (part[:1] for part in _batch())
+    if kind == "plain":
+        return seconds_of(partial(PlainNetwork(members).eval(), patches, labels), 6)[1:]
+    keep_freed_memory()
+    with torch.autocast("cpu", enabled=kind == "bf16-mixed"):
+        return seconds_of(partial(HFCN(locations_mm, members, classes=2).eval(), patches), 6)[1:]
+
+
 def _matrix_gflops(dtype: torch.dtype) -> float:
-    matrix, seconds = torch.rand(4096, 4096, dtype=dtype), []
-    for _ in range(4):
-        start = time.perf_counter()
-        matrix @ matrix
-        seconds.append(time.perf_counter() - start)
-    return 2 * 4096**3 / min(seconds) / 1e9
+    matrix = torch.rand(4096, 4096, dtype=dtype)
+    return 2 * 4096**3 / min(seconds_of(lambda: matrix @ matrix, 4)) / 1e9

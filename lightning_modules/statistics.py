@@ -14,7 +14,7 @@ from hfcn.models.patch_network import PatchNetwork
 @torch.no_grad()
 def patch_outputs(network: PatchNetwork, batches: Iterable[list[Tensor]]) -> tuple[Tensor, Tensor]:
     """Collect the patch level's features `(N, P, 64)` and logits `(N, P, C)`, in the network's current mode."""
-    outputs = [network.patch(patches.to(network.locations_mm)) for patches, _ in batches]
+    outputs = [network.patch_level(patches.to(network.locations_mm)) for patches, _ in batches]
     features, logits = zip(*outputs, strict=True)
     return torch.cat(features), torch.cat(logits)
 

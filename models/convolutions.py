@@ -1,18 +1,24 @@
 """Convolve stacks of patches in memory that grows with neither their size nor their number."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import conv3d
+from torch.nn.utils import fuse_conv_bn_weights
 from torch.utils.checkpoint import checkpoint
 
 ACTIVATIONS_PER_PERSON = 110_000_000
 """What the paper's network makes of 120 patches of 25³ voxels."""
 
+_ACTIVATIONS_IN_CACHE = 4_000_000
+
 
 class Convolutions(nn.Module):
-    """Layers, and the mean of their output over each patch.
+    """Layers, each convolution followed by batch norm, and the mean of their output over each patch.
 
     Stacks that would take more memory than the paper's network go through in parts, which are computed again for the
     gradient. Batch norm then takes its statistics from a part, so each holds an even share of people and locations.
@@ -31,6 +37,8 @@ class Convolutions(nn.Module):
         """Map `(B, P, 1, S, S, S)` to `(B, P, F)`."""
         people, locations = patches.shape[:2]
         flat = patches.flatten(0, 1)
+        if not (torch.is_grad_enabled() or any(layer.training for layer in self.layers)):
+            return self._inferred(flat).unflatten(0, (people, locations))
         parts = min(math.ceil(locations * self.activations / ACTIVATIONS_PER_PERSON), locations)
         if parts == 1:
             return self._pooled(flat).unflatten(0, (people, locations))
@@ -40,3 +48,23 @@ class Convolutions(nn.Module):
 
     def _pooled(self, patches: Tensor) -> Tensor:
         return self.layers(patches).mean((2, 3, 4), dtype=self.layers[0].weight.dtype)
+
+    def _inferred(self, patches: Tensor) -> Tensor:
+        """Fold batch norm into the convolutions, and on a CPU take as few patches at once as stay in its cache."""
+        steps: list[Callable[[Tensor], Tensor]] = []
+        layers: Iterator[Any] = iter(self.layers)
+        for layer in layers:
+            if isinstance(layer, nn.Conv3d):
+                norm = next(layers)
+                weight, bias = fuse_conv_bn_weights(
+                    layer.weight, None, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
+                )
+                layer = partial(conv3d, weight=weight, bias=bias, padding=layer.padding)
+            steps.append(layer)
+        budget = _ACTIVATIONS_IN_CACHE if patches.is_cpu else ACTIVATIONS_PER_PERSON
+        pooled = []
+        for values in patches.split(max(budget // self.activations, 1)):
+            for step in steps:
+                values = step(values)
+            pooled.append(values.mean((2, 3, 4), dtype=self.layers[0].weight.dtype))
+        return torch.cat(pooled)

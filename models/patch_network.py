@@ -27,7 +27,13 @@ class PatchNetwork(nn.Module):
 
     def forward(self, patches: Tensor) -> dict[str, Tensor]:
         """Map `(B, P, 1, S, S, S)` to each level's logits, `(B, its sub-networks, C)`."""
-        return self.from_patch_level(*self.patch(patches))
+        return self.from_patch_level(*self.patch_level(patches))
+
+    def patch_level(self, patches: Tensor) -> tuple[Tensor, Tensor]:
+        """Give features and logits. Where that level is frozen, they may come ready, joined as `(B, P, F + C)`."""
+        return (
+            (patches[..., : -self.classes], patches[..., -self.classes :]) if patches.ndim == 3 else self.patch(patches)
+        )
 
     def from_patch_level(self, features: Tensor, logits: Tensor) -> dict[str, Tensor]:
         """Run the levels above on what the patch level gave."""

@@ -43,3 +43,9 @@ def require_each(name: str, values: Collection[float], low: float, high: float) 
         raise InputError(f"{name} needs at least one value.")
     for value in values:
         require_range(f"each of {name}", value, low, high)
+
+
+def error_text(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    return str(error) or type(error).__name__

@@ -33,9 +33,9 @@ def take_execution(command: str, arguments: Sequence[str]) -> tuple[dict[str, An
         parser.require_known([f"--{key}" for key in flattened(settings)], where=name)
         own.append(f"--config={json.dumps(settings, default=str)}")
         asks_for_slurm |= "slurm" in settings
-        if config and command not in ("train", "experiment"):
-            raise InputError(f'{name} sets "{next(iter(config))}". hfcn {command} takes only executor, jobs and slurm.')
-        rest += ["--config", name] if config else []
+        if (config or not settings) and command not in ("train", "experiment"):
+            raise InputError(f"a config of hfcn {command} holds executor, jobs and slurm only, and {name} does not.")
+        rest += ["--config", name] if config or not settings else []
     given = (word.partition("=")[0] for word in rest if word.startswith("--"))
     for option in dict.fromkeys(option for option in given if option[2:].partition(".")[0] in EXECUTION_KEYS):
         values, rest = take_option(rest, option)

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from hfcn.pipeline.errors import HfcnError, unknown
+from hfcn.pipeline.errors import HfcnError, error_text, unknown
 from hfcn.pipeline.execution.signals import exit_on_sigterm
 
 COMMANDS = {
@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_status
     except OSError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {error_text(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("\nStopped. Finished work is kept; the same command continues it.", file=sys.stderr)

@@ -9,6 +9,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
+from hfcn.pipeline.errors import error_text
 from hfcn.pipeline.io.files import exclusive, is_locked, read_json, write_json
 
 _typed: ContextVar[str] = ContextVar("typed", default="")
@@ -67,6 +68,6 @@ def attempt(record: Path, stops: type[BaseException] = KeyboardInterrupt) -> Ite
                 if isinstance(error, (KeyboardInterrupt, SystemExit, stops)):
                     replace(begun, state="stopped").write(record)
                 else:
-                    replace(begun, state="failed", reason=str(error) or type(error).__name__).write(record)
+                    replace(begun, state="failed", reason=error_text(error)).write(record)
             raise
         record.unlink()

@@ -124,10 +124,15 @@ class PatchSettings(Batches):
 
     Args:
         statistics_people: The most training people from whom batch-norm statistics are recomputed.
+        frozen_views: While the patch level is frozen, put each person through it in only this many augmentations, and
+            keep its outputs. By default every epoch has new ones.
     """
 
     statistics_people: int = 50
+    frozen_views: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_range("--data.statistics_people", self.statistics_people, 2)
+        if self.frozen_views is not None:
+            require_range("--data.frozen_views", self.frozen_views, 1, 100)

@@ -104,10 +104,15 @@ def _training(model: HFCNModel, data: PatchSettings, fitted: Fitted, from_pruned
     elif fitted.choosing_folds < 1:
         choice += " where a fold had enough validation people, else its last"
     weights = f"{model.patch_loss_weight:g}:" + (f"{model.region_loss_weight:g}:" if model.hierarchy else "") + "1"
+    views = ""
+    if data.frozen_views and model.pruning.enabled:
+        views = (
+            f", in {_counted(pd.Series([data.frozen_views]), 'fixed draw')} a person while the patch level was frozen"
+        )
     return (
         f"Training minimised the {'class-weighted ' if model.class_weights else ''}cross-entropy (levels weighted "
         f"{weights}) with Adam, a learning rate of {model.lr:g}, batches of {data.batch_size} and dropout of "
         f"{model.dropout:g}. Patches were shifted by up to {data.shift} voxels, scaled by up to {data.scale * 100:g}% "
-        f"and mirrored with probability {data.mirror:g}. The stages, with their epochs, were {', '.join(stages)}"
+        f"and mirrored with probability {data.mirror:g}{views}. The stages, with their epochs, were {', '.join(stages)}"
         f"{', under the trainer settings ' + ', '.join(changed) if changed else ''}. Each kept {choice}."
     )

@@ -59,11 +59,13 @@ class StageRunner:
 
     def _fit(self, name: str, network: PatchNetwork) -> None:
         stage = getattr(self.model.stages, name)
+        level_weights = self._level_weights(name, network.levels)
+        frozen = "patch" not in level_weights
         module = HFCNStage(
             network,
-            self._level_weights(name, network.levels),
+            level_weights,
             class_weights=self.class_weights,
-            statistics_batches=self._statistics_batches(network),
+            statistics_batches=self._statistics_batches(network, keep=True, frozen=frozen),
             lr=stage.lr or self.model.lr,
             seed=derive_seed(self.context.seed, name),
         )
@@ -76,6 +78,8 @@ class StageRunner:
             data=self.data,
             context=self.context,
             choose_best=self.choose_best,
+            frozen=frozen,
+            views=self.data.frozen_views,
         )
         self.settle(network.to(device), module.level_weights)
 
@@ -83,9 +87,9 @@ class StageRunner:
         """Recompute these levels' batch-norm statistics in full precision, as predictions are made."""
         recompute_statistics(network, levels, self._statistics_batches(network))
 
-    def _statistics_batches(self, network: PatchNetwork) -> DataLoader:
+    def _statistics_batches(self, network: PatchNetwork, *, keep: bool = False, frozen: bool = False) -> DataLoader:
         sample = balanced_sample(self.train, self.data.statistics_people, self.data.batch_size, self.context.seed)
-        return plain_batches(sample, network, self.data.batch_size)
+        return plain_batches(sample, network, self.data.batch_size, keep=keep, frozen=frozen)
 
     def _level_weights(self, stage: str, levels: Sequence[str]) -> Mapping[str, float]:
         trained = [stage] if stage in levels else levels

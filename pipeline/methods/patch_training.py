@@ -30,7 +30,7 @@ class Batches:
         shift: The most voxels by which a patch is moved along each axis.
         scale: The most by which a scan is stretched or shrunk along each axis.
         mirror: The probability that a person's patches are mirrored from left to right.
-        num_workers: Processes that cut patches; by default none on a CPU and up to 4 beside a GPU.
+        num_workers: Processes that cut patches; by default none on a CPU and up to 8 beside a GPU.
     """
 
     batch_size: int = 5
@@ -57,8 +57,13 @@ def fit_on_patches(
     data: Batches,
     context: Context,
     choose_best: bool,
+    frozen: bool = False,
+    views: int | None = None,
 ) -> torch.device:
-    """Train on the first of `people`. With `choose_best`, end with the epoch that did best on the second."""
+    """Train on the first of `people`. With `choose_best`, end with the epoch that did best on the second.
+
+    `frozen` and `views` are those of `PatchData`.
+    """
     best, checkpoints = KeepBest(), Checkpoints(context.folder / stage)
     callbacks: list[Callback] = [
         ReportEpochs(partial(context.journal.epoch, stage)),
@@ -70,7 +75,7 @@ def fit_on_patches(
     device = trainer.strategy.root_device
     ranks = f"; ranks: {rank_count()}" if rank_count() > 1 else ""
     context.journal.note(f"Trained on {device.type} in {trainer.precision}; threads: {torch.get_num_threads()}{ranks}.")
-    usual_workers = 0 if device.type == "cpu" else max(min(4, available_cores() // trainer.num_devices - 1), 0)
+    usual_workers = 0 if device.type == "cpu" else max(min(8, available_cores() // trainer.num_devices - 1), 0)
     loaders = PatchData(
         *people,
         network,
@@ -78,6 +83,8 @@ def fit_on_patches(
         batch_size=data.batch_size,
         num_workers=usual_workers if data.num_workers is None else data.num_workers,
         seed=derive_seed(context.seed, stage),
+        frozen=frozen,
+        views=views,
     )
     trainer.fit(module, loaders, ckpt_path=on_first(checkpoints.newest_whole), weights_only=True)
     best.restore(module)

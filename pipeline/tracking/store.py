@@ -26,7 +26,7 @@ class Unreachable(Exception):
 
 def study_experiment(study_root: Path) -> tuple[MlflowClient, str]:
     """Give a client for the study's own database, and the id of the experiment that is named after the study."""
-    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("mlflow").setLevel(logging.CRITICAL)  # It logs a traceback for each error that it raises.
     with FileLock(study_root / ".mlflow.lock"):  # Processes that create a database together crash.
         client = MlflowClient(database_uri(study_root))
         return client, _experiment(client, study_root.name, (study_root / "mlflow-artifacts").as_uri())

@@ -21,6 +21,7 @@ from hfcn.models.calibration import Calibration, under_shares
 from hfcn.pipeline.cohort.biomarkers import PREFIX
 from hfcn.pipeline.cohort.dealing import deal
 from hfcn.pipeline.cohort.people import once_each
+from hfcn.pipeline.errors import error_text
 from hfcn.pipeline.evaluation.metrics import mean_auc
 from hfcn.pipeline.evaluation.predictions import UNCALIBRATED, predictions_table
 from hfcn.pipeline.features.store import read_frozen
@@ -107,7 +108,7 @@ def reason_for(error: Exception) -> str:
     if isinstance(error, torch.OutOfMemoryError):
         return "the GPU ran out of memory. Free it, or lower --data.batch_size, or raise --trainer.devices"
     advice = ". Try a lower learning rate" if isinstance(error, FloatingPointError) else ""
-    return f"{str(error) or type(error).__name__}{advice}"
+    return f"{error_text(error)}{advice}"
 
 
 def _journal(folder: Path) -> Journal:

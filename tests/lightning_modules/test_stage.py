@@ -17,6 +17,7 @@ from hfcn.pipeline.methods.interface import Context, Start
 from hfcn.pipeline.methods.trainers import new_trainer
 from hfcn.pipeline.tracking.journal import Journal
 from hfcn.transforms.chains import augmented_stack
+from tests.support import with_random_classifiers
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWarning")
 LEVELS = ["patch", "region", "subject"]
@@ -150,3 +151,33 @@ def test_every_epoch_draws_new_augmentations():
     )
     fit(new_network(), LEVELS, patch_data(), epochs=3, callbacks=[watch])
     assert len(set(seen)) == 33
+
+
+def test_kept_outputs_of_a_frozen_level_train_as_its_patches_do_and_are_made_once():
+    def trained(epochs, **options):
+        network, data = with_random_classifiers(new_network()), patch_data(val=[scan(20, 0), scan(21, 1)])
+        data = PatchData(
+            data.train,
+            data.val,
+            network,
+            augmentation=data.augmentation,
+            batch_size=5,
+            num_workers=0,
+            seed=0,
+            **options,
+        )
+        people, losses = [], []
+        network.patch.register_forward_hook(lambda _, inputs, __: people.append(len(inputs[0])))
+        statistics = plain_batches(data.train, network, 5, frozen=bool(options))
+        stage = HFCNStage(
+            network, {"region": 1.0}, class_weights=torch.ones(2), statistics_batches=statistics, lr=1e-3, seed=0
+        )
+        report = ReportEpochs(lambda _, metrics: losses.append(metrics))
+        settings = {"accelerator": "cpu", "precision": "32-true"}
+        new_trainer(settings, epochs=epochs, callbacks=[report], enable_checkpointing=False).fit(stage, data)
+        return losses, sum(people)
+
+    plain, plain_passes = trained(3)
+    kept, kept_passes = trained(7, frozen=True, views=3)
+    assert kept[:3] == [pytest.approx(metrics, abs=1e-4) for metrics in plain]
+    assert (plain_passes, kept_passes) == (3 * (11 + 11 + 2), 3 * 11 + 11 + 2)

@@ -62,3 +62,19 @@ def test_the_batched_regions_equal_separate_dense_layers():
         dense = inputs[:, members[region]].flatten(1) @ level.weight[links].flatten(0, 1)
         expected = (dense / (1 + 1e-5) ** 0.5).relu() @ level.class_weight[region] + level.class_bias[region]
         torch.testing.assert_close(logits[:, region], expected)
+
+
+@pytest.mark.parametrize("patch_size", [15, 25, 35])
+@pytest.mark.parametrize(("bfloat16", "tolerance"), [(False, 1e-5), (True, 2e-2)])
+def test_inference_with_folded_batch_norm_gives_what_the_layers_give(patch_size, bfloat16, tolerance):
+    torch.manual_seed(0)
+    network = with_random_classifiers(HFCN(torch.zeros(70, 3), None, 2, patch_size=patch_size, width=0.125))
+    for name, value in network.patch.state_dict().items():
+        if value.ndim == 1:  # Negative scales too, which do not commute with pooling.
+            value.uniform_(0.5 if "running_var" in name else -1, 1)
+    patches = torch.rand(1, 70, 1, *[patch_size] * 3)
+    plain = network.eval().patch.convolutions(patches)
+    with torch.no_grad(), torch.autocast("cpu", enabled=bfloat16):
+        folded = network.patch.convolutions(patches)
+    assert plain.std(1).max() > 0
+    torch.testing.assert_close(folded, plain, rtol=0, atol=tolerance * float(plain.detach().max()))

@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 import signal
@@ -104,6 +105,15 @@ def test_predict_scores_on_slurm_as_it_does_here(cluster, local_run):
     assert cluster.hfcn(*command, "--out", "far", "--config", "cluster.yaml").count("Submitted") == 2
     assert (cluster.folder / "far/predictions.tsv").read_text() == (cluster.folder / "near/predictions.tsv").read_text()
     assert len(list((cluster.folder / "far/pages").iterdir())) == 2
+
+
+def test_an_experiment_queues_all_its_runs_before_it_follows_the_first(cluster, study):
+    cells = [{"row": f"Seed {seed}", "train": f"--config lbm --model.patches 2 --seed {seed}"} for seed in (0, 1)]
+    (cluster.folder / "seeds.yaml").write_text(json.dumps({"title": "Seeds", "cells": cells}))
+    output = cluster.hfcn("experiment", "seeds.yaml", "--config", "cluster.yaml", "--jobs", 1)
+    before, _, after = output.partition("Run 1 of 2")
+    assert (before.count("Submitted"), after.count("Submitted")) == (3, 0)  # The descriptors, and a fold of each.
+    assert "Page: " in after and "\nfailed: " not in output
 
 
 def test_a_cancelled_job_and_a_refused_one_say_so(cluster, study):
