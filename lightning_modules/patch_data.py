@@ -61,9 +61,9 @@ class KeptStacks(Dataset[tuple[Tensor, int]]):
         if key not in self._kept:
             patches, label = self.stacks[key]
             if self.frozen is not None:
-                device = self.frozen.locations_mm.device
-                with torch.no_grad(), torch.autocast(device.type, enabled=False):
-                    patches = torch.cat(self.frozen.patch(patches[None].to(device)), -1)[0].cpu()
+                patches = patches.to(self.frozen.locations_mm)
+                with torch.no_grad(), torch.autocast(patches.device.type, enabled=False):
+                    patches = torch.cat(self.frozen.patch(patches[None]), -1)[0].cpu()
             self._kept[key] = patches, label
         return self._kept[key]
 

@@ -34,6 +34,7 @@ class Cluster:
             **os.environ,
             "PATH": f"{folder}/state/bin:/usr/bin:/bin",
             "PYTHONPATH": ":".join(map(str, paths)),
+            "SLURM_CONF": f"{folder}/state/slurm.conf",
             "HOME": str(folder),
             "OMP_NUM_THREADS": "1",
         }

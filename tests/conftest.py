@@ -84,8 +84,9 @@ def slabs(simulated_study, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tiny_study(tmp_path_factory):
-    """Twenty-five small blocks of brain, on which `MINUTE` takes a second."""
+def tiny_study(tmp_path_factory, request):
+    """Small blocks of brain, on which `MINUTE` takes a second."""
     folder = tmp_path_factory.mktemp("tiny")
-    hfcn("preprocess", *write_tiny_cohort(folder / "raw", 25), "--study", folder / "study", "--jobs", 1)
+    people = getattr(request.module, "PEOPLE", 25)
+    hfcn("preprocess", *write_tiny_cohort(folder / "raw", people), "--study", folder / "study", "--jobs", 1)
     return folder / "study"

@@ -4,7 +4,7 @@
 #   tests/slurm.sh fetch PACKAGES          download and unpack the packages into that folder
 #   tests/slurm.sh run PACKAGES STATE PORT as an ordinary user: serve on PORT to PORT+2 until it is ended
 #
-# STATE/bin then has sbatch, squeue and the rest, set up for this cluster.
+# STATE/bin then has sbatch, squeue and the rest. They need SLURM_CONF=STATE/slurm.conf.
 set -euo pipefail
 packages=$(realpath -m "$2")
 
@@ -24,7 +24,7 @@ mkdir -p "$state"/{bin,controller} && cd "$state"
 
 for program in "$packages"/usr/bin/s* "$packages"/usr/sbin/*; do
   wrapper=bin/$(basename "$program" -wlm)
-  printf '#!/bin/bash\nSLURM_CONF=%q LD_LIBRARY_PATH=%q exec %q "$@"\n' "$state/slurm.conf" "$libraries" "$program" >"$wrapper"
+  printf '#!/bin/bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' "$libraries" "$program" >"$wrapper"
   chmod +x "$wrapper"
 done
 
@@ -65,6 +65,7 @@ PartitionName=urgent Nodes=ALL PriorityTier=2 PreemptMode=OFF
 END
 echo CgroupPlugin=cgroup/v1 >cgroup.conf
 
+export SLURM_CONF=$state/slurm.conf
 trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
 bin/mungekey --create --force --keyfile munge.key
 bin/munged --foreground --force --key-file "$state/munge.key" --socket "$state/munge.socket" \

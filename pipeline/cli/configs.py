@@ -1,5 +1,6 @@
 """`--config`: a packaged preset's name or a YAML file."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,10 @@ def read_config(name: str) -> dict[str, Any]:
         raise InputError(f"{path} is not valid YAML: {error}") from error
     if not isinstance(config, dict):
         raise InputError(f'{path} must hold settings such as "seed: 1". See: hfcn train --print_config')
+    if re.search(rb"minutes:\s*\d+:\d", path.read_bytes()):  # YAML would read 4:00:00 as 14400.
+        raise InputError(f"{path}: minutes takes a plain number, such as 240.")
+    if "slurm" in config:
+        config["slurm"] = config["slurm"] or {}
     config.pop("versions", None)  # A run's record of what it used, not a setting.
     for group, name in ((config, "classes"), (config, "modalities"), (config.get("model"), "biomarkers")):
         if isinstance(group, dict) and isinstance(group.get(name), list):

@@ -30,7 +30,7 @@ def take_execution(command: str, arguments: Sequence[str]) -> tuple[dict[str, An
     for name in names:
         config = read_config(name)
         settings = {key: config.pop(key) for key in EXECUTION_KEYS if key in config}
-        parser.require_known([f"--{key}" for key in flattened(settings)], where=name)
+        parser.require_known([f"--{key}" for key in flattened(settings) if key != "slurm"], where=name)
         own.append(f"--config={json.dumps(settings, default=str)}")
         asks_for_slurm |= "slurm" in settings
         if (config or not settings) and command not in ("train", "experiment"):
@@ -39,7 +39,8 @@ def take_execution(command: str, arguments: Sequence[str]) -> tuple[dict[str, An
     given = (word.partition("=")[0] for word in rest if word.startswith("--"))
     for option in dict.fromkeys(option for option in given if option[2:].partition(".")[0] in EXECUTION_KEYS):
         values, rest = take_option(rest, option)
-        own += [f"{option}={value}" for value in values]
+        is_list = option in ("--slurm.options", "--slurm.setup")
+        own += [f"{option}{'+' * (is_list and not value.startswith('['))}={value}" for value in values]
         asks_for_slurm |= option.startswith("--slurm")
     options = parser.parse(own)
     on_slurm = options.executor == "slurm" or (options.executor is None and asks_for_slurm)

@@ -25,12 +25,12 @@ class Attempt:
     """A step that is running, or did not reach its end.
 
     Attributes:
-        state: A killed one had no time to say so.
+        state: One that is stored as running, and has lost its lock, was stopped.
         command: Empty for a call from Python.
         folder: Where the command was given.
     """
 
-    state: Literal["running", "stopped", "killed", "failed"]
+    state: Literal["running", "stopped", "failed"]
     command: str
     folder: str
     reason: str = ""
@@ -43,7 +43,7 @@ class Attempt:
         if not record.exists():
             return None
         found = cls(**read_json(record))
-        return replace(found, state="killed") if found.state == "running" and not is_running else found
+        return replace(found, state="stopped") if found.state == "running" and not is_running else found
 
     def write(self, record: Path) -> None:
         write_json(record, asdict(self))
@@ -56,18 +56,15 @@ class Attempt:
 
 
 @contextmanager
-def attempt(record: Path, stops: type[BaseException] = KeyboardInterrupt) -> Iterator[None]:
-    """Keep `record` while the block runs, and afterwards unless it succeeds. `stops` is no failure."""
+def attempt(record: Path) -> Iterator[None]:
+    """Keep `record` while the block runs, and afterwards unless it succeeds."""
     begun = Attempt("running", _typed.get(), str(Path.cwd()))
     with exclusive(record.parent, record.with_suffix(".lock").name):
         begun.write(record)
         try:
             yield
-        except BaseException as error:
+        except Exception as error:
             with suppress(OSError):  # The disk may be the very cause.
-                if isinstance(error, (KeyboardInterrupt, SystemExit, stops)):
-                    replace(begun, state="stopped").write(record)
-                else:
-                    replace(begun, state="failed", reason=error_text(error)).write(record)
+                replace(begun, state="failed", reason=error_text(error)).write(record)
             raise
         record.unlink()

@@ -41,7 +41,7 @@ class Executor:
         """Turn the executor of a run's folds into one for its scans: no GPU, and here as many as fit."""
         if not self.slurm:
             return Executor(self.folder)
-        return replace(self, slurm=replace(self.slurm, gpus=None))
+        return replace(self, slurm=replace(self.slurm, gpus=None, memory_gb=None))
 
     def wait_for_earlier_jobs(self) -> None:
         """Call this before looking at what is done, so that nothing is done twice."""
@@ -86,8 +86,11 @@ class Executor:
             yield from arrived()
         yield from arrived()
         shutil.rmtree(results, ignore_errors=True)
-        for key, task in left.values():
-            yield key, HfcnError(array.why_unfinished(task))
+        for _, task in left.values():  # These did not fail: they were never done.
+            raise HfcnError(
+                f"{array.why_unfinished(task)}, and {len(left)} scans are not done. The same command continues. "
+                f"Details: {queue.logs}"
+            )
 
 
 @dataclass(frozen=True, eq=False)

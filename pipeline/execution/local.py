@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hfcn.pipeline.errors import HfcnError
-from hfcn.pipeline.execution.machine import available_cores
+from hfcn.pipeline.execution.machine import OWN_CORES, available_cores
 from hfcn.pipeline.execution.signals import how_it_ended
 from hfcn.pipeline.io.files import write_text
 
@@ -94,8 +94,9 @@ class LocalWorkers:
     def _environment(self, slot: int) -> dict[str, str]:
         environment = {name: value for name, value in os.environ.items() if name not in _RANK_VARIABLES}
         devices = self._ranks.devices
-        if self._most * devices > 1:
-            environment.setdefault("OMP_NUM_THREADS", str(max(available_cores() // (self._most * devices), 1)))
+        if self._most * self._ranks.count > 1:
+            environment[OWN_CORES] = str(max(available_cores() // (self._most * devices), 1))
+            environment.setdefault("OMP_NUM_THREADS", environment[OWN_CORES])
         if self._most > 1 and self._ranks.on_gpu:
             given = environment.get("CUDA_VISIBLE_DEVICES")
             gpus = given.split(",") if given else list(map(str, range(self._most * devices)))
@@ -113,7 +114,7 @@ def run_share(jobs: Sequence[JobFiles], folder: Path, ranks: Ranks) -> None:
 def _reason(job_file: Path, statuses: list[int]) -> str:
     """When one rank is killed, the others report only that they have lost it."""
     failure, status = failure_of(job_file), min(statuses, key=lambda status: (status == 1, status))
-    if status == 1 and failure.exists() and (reason := failure.read_text(encoding="utf-8")):
+    if status > 0 and failure.exists() and (reason := failure.read_text(encoding="utf-8")):
         return reason
     reason = f"its worker {how_it_ended(status)}"
     with suppress(OSError):

@@ -5,10 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+OWN_CORES = "HFCN_OWN_CORES"
+"""The variable that tells one of several workers its share."""
 _BYTES_PER_WORKER = 3 * 2**30
 
 
 def available_cores() -> int:
+    if OWN_CORES in os.environ:
+        return int(os.environ[OWN_CORES])
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

@@ -11,6 +11,7 @@ class Slurm:
 
     Args:
         partition: By default the cluster's own.
+        cpu_partition: In its place for jobs without a GPU, such as those that prepare scans for training.
         account: The account to charge.
         minutes: The time limit. A job that reaches it is queued again, and goes on.
         memory_gb: For each node. By default 4 for each core of a job on scans, and 16 for each device in training.
@@ -21,7 +22,8 @@ class Slurm:
     """
 
     partition: str | None = None
-    account: str | None = None
+    cpu_partition: str | None = None
+    account: str | int | None = None
     minutes: int = 240
     memory_gb: int | None = None
     cpus: int | None = None
@@ -34,6 +36,8 @@ class Slurm:
         for name, least in (("memory_gb", 1), ("cpus", 1), ("gpus", 0)):
             if (value := getattr(self, name)) is not None:
                 require_range(f"--slurm.{name}", value, least)
-        for text in (self.partition or "", self.account or "", *self.options):
+        for text in map(str, (self.partition, self.cpu_partition, self.account, *self.options)):
+            if text.lstrip("-").startswith("cluster") and text in self.options:
+                raise InputError("choose a cluster by the variable SLURM_CLUSTERS, so that squeue looks there too.")
             if not text.isprintable():
                 raise InputError(f"the Slurm setting {text!r} must be one line of plain text.")

@@ -15,7 +15,7 @@ def exit_on_sigterm() -> None:
 
 
 def how_it_ended(status: int) -> str:
-    if status == -signal.SIGKILL:
+    if status in (-signal.SIGKILL, 128 + signal.SIGKILL):
         return "was killed, perhaps for lack of memory"
     if status < 0 or status == 128 + signal.SIGTERM:
         return f"was stopped by {signal.Signals(abs(status) % 128).name}"

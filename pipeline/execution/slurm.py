@@ -1,12 +1,12 @@
 """Work as a Slurm job array, through submitit. Each job is one process, which works as this machine would."""
 
+import os
 import pkgutil
 import re
 import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
@@ -14,7 +14,7 @@ from submitit import SlurmExecutor
 from submitit.core.utils import FailedJobError
 from submitit.helpers import Checkpointable, clean_env
 
-from hfcn.pipeline.errors import HfcnError, InputError
+from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.progress import say
 from hfcn.pipeline.execution.queue import INTERRUPTED, Queue
 from hfcn.pipeline.execution.settings import Slurm
@@ -23,15 +23,13 @@ from hfcn.pipeline.execution.signals import exit_on_sigterm
 Item = TypeVar("Item")
 
 USUAL_JOBS, _MOST_JOBS = 100, 1000
+_SITE_VARIABLES = ("SLURM_CONF", "SLURM_CLUSTERS")
+_SITE_DEFAULTS = ("account", "partition", "qos")
+"""Those of `SBATCH_*` that are kept. They become options, since as variables they would win over the user's."""
 _MOST_REQUEUES = 20
 _WARNING_SECONDS = 90
 _SECONDS_FOR_FILES = 90
 """A network file system may hide another node's new file for a minute."""
-_ENDINGS = {
-    "CANCELLED": "was cancelled",
-    "OUT_OF_MEMORY": "ran out of memory; raise --slurm.memory_gb",
-    "TIMEOUT": "ran out of time; raise --slurm.minutes",
-}
 
 
 @dataclass(frozen=True)
@@ -61,14 +59,16 @@ class JobArray(Generic[Item]):
     function: str
     arguments: tuple = ()
     _ids: dict[Item, str] = field(default_factory=dict)
-    _states: dict[str, str] = field(default_factory=dict)
 
     def submit(self, items: Sequence[Item]) -> None:
         count = min(self.most, _MOST_JOBS, len(items))
         shares = [items[first::count] for first in range(count)]
+        executor = self._executor()
+        site = {name: os.environ[name] for name in _SITE_VARIABLES if name in os.environ}
         try:
             with clean_env():  # Inside a user's job, Slurm's variables would pass for these jobs' settings.
-                jobs = self._executor().map_array(_Call(self.function, self.arguments), shares)
+                os.environ.update(site)
+                jobs = executor.map_array(_Call(self.function, self.arguments), shares)
         except FailedJobError as error:
             raise InputError(f"Slurm refused the jobs: {str(error).strip()}") from error
         self._ids |= {item: job.job_id for job, share in zip(jobs, shares, strict=True) for item in share}
@@ -86,8 +86,6 @@ class JobArray(Generic[Item]):
             except (KeyboardInterrupt, SystemExit):
                 say(f"\nThe Slurm jobs go on. To end them: {self.queue.cancel_command}")
                 raise
-            with suppress(HfcnError):
-                self._states |= self.queue.states()
             deadline = time.monotonic() + _SECONDS_FOR_FILES
             while "COMPLETED" in map(self._state, left()) and time.monotonic() < deadline:
                 yield
@@ -95,12 +93,10 @@ class JobArray(Generic[Item]):
             items = [item for item in left() if self._state(item) in INTERRUPTED]
 
     def why_unfinished(self, item: Item) -> str:
-        state = self._state(item)
-        ending = _ENDINGS.get(state, f"ended as {state}" if state else "was cancelled, or ended without a result")
-        return f"its Slurm job {self._ids[item]} {ending}"
+        return self.queue.ending(self._ids[item])
 
     def _state(self, item: Item) -> str:
-        return self._states.get(self._ids.get(item, ""), "")
+        return self.queue.seen.get(self._ids.get(item, ""), "")
 
     def _executor(self) -> SlurmExecutor:
         slurm, request, logs = self.slurm, self.request, self.queue.logs
@@ -112,11 +108,14 @@ class JobArray(Generic[Item]):
             executor = SlurmExecutor(logs, _MOST_REQUEUES, python=f"exec {shlex.quote(sys.executable)} -P")
         except RuntimeError:
             raise InputError("Slurm's commands are not on the PATH. Run this on the cluster's login node.") from None
-        options = (option.lstrip("-").partition("=") for option in slurm.options)
+        options: dict[str, Any] = {name: os.environ.get(f"SBATCH_{name.upper()}") for name in _SITE_DEFAULTS}
+        options["partition"] = (
+            (None if request.gpus else slurm.cpu_partition) or slurm.partition or options["partition"]
+        )
+        options["account"] = slurm.account or options["account"]
+        for name, _, value in (option.lstrip("-").partition("=") for option in slurm.options):
+            options[name.replace("-", "_")] = value or True
         executor.update_parameters(
-            job_name=self.queue.name,
-            partition=slurm.partition,
-            account=slurm.account,
             time=slurm.minutes,
             nodes=request.nodes,
             ntasks_per_node=request.tasks,
@@ -129,7 +128,7 @@ class JobArray(Generic[Item]):
             use_srun=False,
             stderr_to_stdout=True,
             additional_parameters={
-                **{name: value or True for name, _, value in options},
+                **{name: value for name, value in options.items() if value},
                 "job_name": self.queue.name,
                 "requeue": True,
                 "signal": f"B:USR2@{min(_WARNING_SECONDS, 15 * slurm.minutes)}",

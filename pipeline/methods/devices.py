@@ -1,6 +1,7 @@
 """Which devices a run's jobs take, found out before any of them starts."""
 
 import os
+from dataclasses import replace
 
 import torch
 
@@ -23,15 +24,18 @@ def ranks_for(settings: TrainSettings, executor: Executor) -> Ranks:
     return _on_slurm(trainer, executor.slurm) if executor.slurm else _here(trainer, executor.jobs or 1)
 
 
-def for_a_job(settings: TrainSettings, ranks: Ranks) -> TrainSettings:
-    """Fit the batch to the ranks. Insist on a GPU that was asked for, or a node without would take weeks."""
-    if not settings.new_method().on_patches:
+def with_shared_batch(settings: TrainSettings, ranks: Ranks) -> TrainSettings:
+    if ranks.count == 1:
         return settings
     size = global_batch_size(settings.data.batch_size, ranks.count, ranks.on_gpu)
-    values = settings.with_values({"data.batch_size": size}).to_dict()
-    if values["trainer"].get("accelerator", "auto") == "auto":
-        values["trainer"]["accelerator"] = "cuda" if ranks.on_gpu else "cpu"
-    return TrainSettings(**values)
+    return replace(settings, data=replace(settings.data, batch_size=size))
+
+
+def for_a_job(settings: TrainSettings, ranks: Ranks) -> TrainSettings:
+    """Insist on a GPU that was counted on: a node without one would take weeks. A trial may bring its own batch."""
+    if settings.trainer.get("accelerator", "auto") == "auto":
+        settings = replace(settings, trainer={**settings.trainer, "accelerator": "cuda" if ranks.on_gpu else "cpu"})
+    return with_shared_batch(settings, ranks)
 
 
 def _on_slurm(trainer: dict, slurm: Slurm) -> Ranks:

@@ -87,4 +87,4 @@ def _kept(
 def prune_to(network: HFCN, places: pd.DataFrame) -> HFCN:
     """Build the network of the places that `judge_places` kept."""
     kept = {level: torch.tensor(rows["kept"].tolist()) for level, rows in places.groupby("level")}
-    return prune(network, kept["patch"], kept.get("region"))
+    return prune(network.cpu(), kept["patch"], kept.get("region"))

@@ -38,6 +38,11 @@ def keep_side_by_side(
     function: str, name: str, records: Sequence[Record], executor: Executor, *settings: object
 ) -> list[Exception]:
     """Call `function(record, *settings)` for each scan that lacks the arrays of this name, and give what went wrong."""
-    lacking = (record for record in records if not kept_paths(record.files, record.cache, name, 1)[0].exists())
-    tasks = {number: (record, *settings) for number, record in enumerate(lacking)}
+
+    def lacks(record: Record) -> bool:
+        return not kept_paths(record.files, record.cache, name, 1)[0].exists()
+
+    if lacking := list(filter(lacks, records)):
+        executor.wait_for_earlier_jobs()
+    tasks = {number: (record, *settings) for number, record in enumerate(filter(lacks, lacking))}
     return [error for _, error in executor.run("Preparing", function, tasks) if error]

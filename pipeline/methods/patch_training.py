@@ -75,7 +75,7 @@ def fit_on_patches(
     device = trainer.strategy.root_device
     ranks = f"; ranks: {rank_count()}" if rank_count() > 1 else ""
     context.journal.note(f"Trained on {device.type} in {trainer.precision}; threads: {torch.get_num_threads()}{ranks}.")
-    usual_workers = 0 if device.type == "cpu" else max(min(8, available_cores() // trainer.num_devices - 1), 0)
+    usual_workers = 0 if device.type == "cpu" else min(8, available_cores() - 1)
     loaders = PatchData(
         *people,
         network,

@@ -56,6 +56,7 @@ def new_trainer(settings: Mapping[str, Any], *, epochs: int, callbacks: Sequence
         options["accelerator"] = default_accelerator()
     if (on_gpu := options["accelerator"] in ON_GPU) and not torch.cuda.is_available():
         raise InputError(f"torch {torch.__version__} finds no CUDA GPU. To do without: --trainer.accelerator cpu")
+    torch.backends.cudnn.deterministic |= on_gpu
     if rank_count() > 1:
         options |= {"strategy": "ddp", "sync_batchnorm": on_gpu}
     if options["precision"] is None:

@@ -103,6 +103,11 @@ class Run:
         return self.work / "attempt.json"
 
     @property
+    def open_in_mlflow(self) -> Path:
+        """Exists while MLflow may think that the run is running."""
+        return self.work / "open-in-mlflow"
+
+    @property
     def lock(self) -> Path:
         return self.root / LOCK
 

@@ -60,12 +60,12 @@ class Tracker:
             return found is not None and found.info.status == "FINISHED"
         return False
 
-    def mark_killed(self) -> bool:
+    def close_abandoned(self, status: str) -> bool:
         """Close whatever of the run is still open. Tell whether this store knows the run."""
         query = f"tags.`{_IDENTITY_TAG}` LIKE '{self.identity}%' AND attributes.status = 'RUNNING'"
         while still_open := self._client.search_runs([self._experiment], query):
             for run in still_open:
-                self._client.set_terminated(run.info.run_id, "KILLED")
+                self._client.set_terminated(run.info.run_id, status)
         return self._find(self.identity) is not None
 
     def is_open(self, part: str) -> bool:

@@ -1,12 +1,12 @@
 """Hand a run's trials and folds to workers, in rounds of jobs that can run at once."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hfcn.pipeline.errors import HfcnError
 from hfcn.pipeline.execution.cluster import SlurmWorkers
 from hfcn.pipeline.execution.executor import Executor
-from hfcn.pipeline.execution.local import LocalWorkers, Ranks
+from hfcn.pipeline.execution.local import LocalWorkers, failure_of
 from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.io.files import read_json, remove_unfinished
 from hfcn.pipeline.io.tables import write_table
@@ -21,8 +21,8 @@ from hfcn.pipeline.workflows.run_results import write_results
 from hfcn.pipeline.workflows.search import FoldSearch
 
 
-class Submitted(Exception):
-    """The run's next jobs are in Slurm's queue, and the caller did not want to wait for them."""
+class Submitted(BaseException):
+    """The run's next jobs are in Slurm's queue, and the caller did not want to wait. Like Ctrl-C, no failure."""
 
 
 @dataclass
@@ -32,7 +32,6 @@ class Coordinator:
     plan: RunPlan
     relay: Relay
     executor: Executor
-    ranks: Ranks
     workers: LocalWorkers | SlurmWorkers
     wait: bool = True
 
@@ -53,7 +52,7 @@ class Coordinator:
     def _prepare(self) -> None:
         """A lone worker prepares each scan when it first needs it. Several would all do the same."""
         plan, executor = self.plan, self.executor
-        if not plan.run.is_finished and (executor.slurm or (executor.jobs or 1) * self.ranks.count > 1):
+        if not plan.run.is_finished and (executor.slurm or (executor.jobs or 1) * plan.ranks.count > 1):
             records = records_of(plan.study, plan.people.drop_duplicates(SCAN_KEY), plan.inputs.features)
             start = plan.inheritance.starts[plan.folds[0]]
             plan.settings.new_method().prepare_training(records, start, executor.for_small_tasks())
@@ -77,30 +76,28 @@ class Coordinator:
         relay.follow(jobs)
         if plan.run.is_finished or all(job.result.exists() for job in jobs):
             return
-        for _ in Queue(plan.run.work).left_over():
-            if not self.wait:
-                raise Submitted
-            relay.pass_on()
+        self._follow_earlier_jobs(jobs)
         left = {job.files: job for job in jobs if not job.result.exists()}
         for job in left.values():
-            job.write(plan.study, self._fitted_to_ranks(jobs[job]), plan.inheritance.starts[job.fold])
+            job.write(plan.study, for_a_job(jobs[job], plan.ranks), plan.inheritance.starts[job.fold])
         if left and not self.wait and isinstance(self.workers, SlurmWorkers):
             self.workers.submit(list(left))
             raise Submitted
         failures = self.workers.run(list(left), relay.pass_on)
         relay.pass_on()
         for files, cause in failures.items():
-            others = f", as did {len(failures) - 1} more" if len(failures) > 1 else ""
-            raise HfcnError(
-                f"{left[files].name} failed{others}: {cause.rstrip('.')}. Finished work is kept. "
-                f"Details: {self.workers.logs}"
-            )
+            raise self._failed(left[files].name + f" and {len(failures) - 1} more" * (len(failures) > 1), cause)
 
-    def _fitted_to_ranks(self, settings: TrainSettings) -> TrainSettings:
-        fitted = for_a_job(settings, self.ranks)
-        if fitted.data != settings.data:
-            self.relay.note(
-                f"The batch size is {fitted.data.batch_size}, not {settings.data.batch_size}, so that "
-                f"{self.ranks.count} devices can share it."
-            )
-        return fitted
+    def _follow_earlier_jobs(self, jobs: Iterable[Job]) -> None:
+        try:
+            for _ in Queue(self.plan.run.work).left_over():
+                if not self.wait:
+                    raise Submitted
+                self.relay.pass_on()
+        except HfcnError as error:
+            for job in (job for job in jobs if failure_of(job.file).exists()):
+                raise self._failed(job.name, failure_of(job.file).read_text(encoding="utf-8")) from error
+            raise
+
+    def _failed(self, name: str, cause: str) -> HfcnError:
+        return HfcnError(f"{name} failed: {cause.rstrip('.')}. Finished work is kept. Details: {self.workers.logs}")

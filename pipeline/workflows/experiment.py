@@ -59,9 +59,7 @@ def experiment(
     own_name = Path(name).stem + (f"_{digest([*own_file, *overrides])[:8]}" if own_file or overrides else "")
     marker = Path(out or opened.root / "experiments" / own_name).expanduser().resolve() / "experiment.json"
     require_own_folder(marker, "--out")
-    steps, cells = plan_experiment(
-        stated, opened, overrides, parse, Executor(opened.root, jobs, slurm).for_small_tasks()
-    )
+    steps, cells = plan_experiment(stated, opened, overrides, parse, Executor(opened.root, jobs, slurm))
     _announce(stated.title, steps)
     if plan_only:
         return Conducted(None, _failures(steps))

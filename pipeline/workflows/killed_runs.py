@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from dataclasses import replace
 
 from hfcn.pipeline.execution.attempts import Attempt
 from hfcn.pipeline.execution.queue import Queue
@@ -17,12 +16,14 @@ def mark_killed_runs(study: Study, tracking_uri: str | None = None) -> None:
     if not (tracking_uri or os.environ.get("MLFLOW_TRACKING_URI") or database(study.root).exists()):
         return
     for run in Run.all_in(study):
-        found = Attempt.read(run.attempt)
-        if found and found.state == "killed" and not (is_locked(run.lock) or Queue(run.work).is_busy()):
+        if not run.open_in_mlflow.exists() or run.is_finished or is_locked(run.lock):
+            continue
+        if not Queue(run.work).activity():
             from hfcn.pipeline.tracking.tracker import Tracker  # MLflow takes seconds to import.
 
             with suppress(Exception):
                 tracker = Tracker(study.root, tracking_uri, name=run.root.name)
                 tracker.identity = read_json(run.identity)["token"]
-                if tracker.mark_killed():
-                    replace(found, state="stopped").write(run.attempt)
+                found = Attempt.read(run.attempt)
+                if tracker.close_abandoned("FAILED" if found and found.state == "failed" else "KILLED"):
+                    run.open_in_mlflow.unlink()

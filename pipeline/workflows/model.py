@@ -91,7 +91,8 @@ class Model:
         require_usable(self.ensemble, scans, features)
         executor = Executor(folder.expanduser().resolve(), jobs, slurm)
         cases = list(make_cases(self.ensemble, scans, features, executor))
-        self.ensemble.methods[0].prepare([case.record for case in cases if not case.reason], executor)
+        for method in self.ensemble.methods:  # After a search, each fold may need something else.
+            method.prepare([case.record for case in cases if not case.reason], executor)
         return cases
 
     def score(self, case: Case, *, prevalence: Prevalence = None) -> Prediction:

@@ -159,7 +159,7 @@ def _answers_here(ensemble: Ensemble, rows: Sequence[tuple]) -> list[Prediction 
 
 def _answers_on_slurm(ensemble: Ensemble, rows: Sequence[tuple], executor: Executor) -> list[Prediction | str]:
     tasks = {number: (ensemble.folder, *row) for number, row in enumerate(rows) if not _kept_answer(*row)}
-    answers = dict(executor.for_small_tasks().run("Scoring", f"{__name__}:_answer_in_a_job", tasks))
+    answers = dict(executor.run("Scoring", f"{__name__}:_answer_in_a_job", tasks))
     found = [answers.get(number) or _kept_answer(*row) for number, row in enumerate(rows)]
     return [answer if isinstance(answer, Prediction) else str(answer) for answer in found]
 

@@ -18,17 +18,19 @@ from hfcn.pipeline.cohort.people import counted
 from hfcn.pipeline.cohort.splits import saved_split, study_split
 from hfcn.pipeline.errors import HfcnError, InputError
 from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.local import Ranks
 from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.features.store import write_frozen
 from hfcn.pipeline.io.files import digest, read_json, write_json, write_text
 from hfcn.pipeline.io.nested import flattened
 from hfcn.pipeline.io.tables import write_table
+from hfcn.pipeline.methods.devices import ranks_for, with_shared_batch
 from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 from hfcn.pipeline.study.run import Run
 from hfcn.pipeline.workflows.ancestors import Inheritance, inherit, with_full_paths
 from hfcn.pipeline.workflows.inputs import Inputs, gather_inputs
-from hfcn.pipeline.workflows.run_checks import check_folds, require_enough
+from hfcn.pipeline.workflows.run_checks import check_folds, require_enough, require_enough_for_ranks
 
 _PACKAGES = (
     *("hfcn", "torch", "pytorch-lightning", "monai", "torchmetrics", "antspyx", "deepbet", "nibabel", "numpy"),
@@ -56,6 +58,7 @@ class RunPlan:
     notes: list[str]
     inheritance: Inheritance
     inputs: Inputs
+    ranks: Ranks
 
     @property
     def folds(self) -> list[int]:
@@ -68,9 +71,10 @@ class RunPlan:
 
 def plan_run(study: Study, settings: TrainSettings, name: str | None, executor: Executor) -> RunPlan:
     """Without a name, the run is named by its settings and people, so that the same command finds it again."""
-    settings = with_full_paths(settings, study)
+    ranks, asked = ranks_for(settings, executor), settings.data
+    settings = with_full_paths(with_shared_batch(settings, ranks), study)
     classes = Classes.parse(settings.classes)
-    inputs = gather_inputs(study, settings, executor)
+    inputs = gather_inputs(study, settings, executor.for_small_tasks())
     selection, settings = inputs.selection, replace(settings, modalities=",".join(inputs.modalities) or None)
     if settings.split is None:
         split_name, split = study_split(study, settings.folds, settings.split_seed, selection.target)
@@ -85,14 +89,19 @@ def plan_run(study: Study, settings: TrainSettings, name: str | None, executor: 
     if len(others):
         helping = counted(others.drop_duplicates("participant_id")["label"])
         notes.append(f"In no class, and trained on without a label: {helping}.")
+    if settings.data != asked:
+        size = settings.data.batch_size
+        notes.append(f"The batch size is {size}, not {asked.batch_size}, so that {ranks.count} devices can share it.")
     require_enough(people, split, split_name, settings)
+    require_enough_for_ranks(people, settings, ranks.count)
     everyone, inheritance = pd.concat([people, others]), inherit(study, settings, people)
     check_folds(everyone, settings, inheritance.starts)
     if name is None:
         task = re.sub(r"[^\w+.-]", "-", f"{settings.method}_{'-'.join(classes.names)}_{split_name}")[:80]
         name = f"{task}_{digest(settings.identifying(), _people_digest(everyone, inputs), inheritance.digest)[:8]}"
     run = Run.within(study, name)
-    return RunPlan(study, run, settings, split_name, people, others, notes + inheritance.notes, inheritance, inputs)
+    notes += inheritance.notes
+    return RunPlan(study, run, settings, split_name, people, others, notes, inheritance, inputs, ranks)
 
 
 def _people_digest(people: pd.DataFrame, inputs: Inputs) -> str:
@@ -136,9 +145,9 @@ def claim(plan: RunPlan) -> str:
 
 def _require_no_remains(run: Run) -> None:
     """The jobs of a deleted run of this name would write their results into the new one."""
-    queue, jobs = Queue(run.work), ""
+    queue, jobs = Queue(run.work), {}
     with suppress(HfcnError):
-        jobs = queue.summary()
+        jobs = queue.unended()
     if jobs:
         raise InputError(f"a deleted run of this name still has Slurm jobs. End them first: {queue.cancel_command}")
     if any(run.work.glob("fold-*")):

@@ -57,12 +57,11 @@ def _with_attempt(status: Status, record: Path, queue: Queue | None) -> Status:
     if not (found := Attempt.read(record)):
         return status
     details = [found.reason, *status.details] if found.reason else status.details
-    if queue and queue.is_busy():
-        details = [f"Slurm jobs: {queue.summary()}. To cancel: {queue.cancel_command}", *details]
-        command = "" if found.state == "running" else found.continuation
+    command = "" if found.state == "running" else found.continuation
+    if queue and (activity := queue.activity()):
+        details = [f"{activity} To cancel: {queue.cancel_command}", *details]
         return replace(status, state="running", details=details, command=command)
-    state = "stopped" if found.state == "killed" else found.state
-    return replace(status, state=state, details=details, command="" if state == "running" else found.continuation)
+    return replace(status, state=found.state, details=details, command=command)
 
 
 def _scans(study: Study) -> Iterator[Status]:

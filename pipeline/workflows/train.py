@@ -6,12 +6,11 @@ from pathlib import Path
 from hfcn.pipeline.execution.attempts import attempt
 from hfcn.pipeline.execution.cluster import SlurmWorkers
 from hfcn.pipeline.execution.executor import Executor
-from hfcn.pipeline.execution.local import LocalWorkers, Ranks
+from hfcn.pipeline.execution.local import LocalWorkers
 from hfcn.pipeline.execution.progress import say
 from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.files import exclusive
-from hfcn.pipeline.methods.devices import ranks_for
 from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.study.run import Run
@@ -19,7 +18,6 @@ from hfcn.pipeline.tracking.tracker import Tracker
 from hfcn.pipeline.workflows.coordinator import Coordinator, Submitted
 from hfcn.pipeline.workflows.killed_runs import mark_killed_runs
 from hfcn.pipeline.workflows.relay import Relay
-from hfcn.pipeline.workflows.run_checks import require_enough_for_ranks
 from hfcn.pipeline.workflows.run_plan import RunPlan, claim, plan_run
 
 
@@ -44,11 +42,8 @@ def train(
         slurm: Train in Slurm jobs with these settings.
         wait: With False, return the run unfinished as soon as its next jobs are in Slurm's queue.
     """
-    ranks = ranks_for(settings, Executor(jobs=jobs, slurm=slurm))
     opened = Study.open(study)
-    executor = Executor(opened.root, jobs, slurm)
-    plan = plan_run(opened, settings, name, executor.for_small_tasks())
-    require_enough_for_ranks(plan.people, settings, ranks.count)
+    plan = plan_run(opened, settings, name, Executor(opened.root, jobs, slurm))
     run = plan.run
     tracker = Tracker(opened.root, tracking_uri, name=run.root.name)
     mark_killed_runs(opened, tracking_uri)
@@ -59,22 +54,23 @@ def train(
             if tracker.has_finished():
                 run.attempt.unlink(missing_ok=True)
                 return run
-        with suppress(Submitted), attempt(run.attempt, stops=Submitted):
-            _see_through(plan, tracker, executor, ranks, wait)
+        with suppress(Submitted), attempt(run.attempt):
+            _see_through(plan, tracker, Executor(run.work, jobs, slurm), wait)
     return run
 
 
-def _see_through(plan: RunPlan, tracker: Tracker, executor: Executor, ranks: Ranks, wait: bool) -> None:
-    folder, on_patches = plan.run.work, plan.settings.new_method().on_patches
+def _see_through(plan: RunPlan, tracker: Tracker, executor: Executor, wait: bool) -> None:
+    folder, ranks, on_patches = plan.run.work, plan.ranks, plan.settings.new_method().on_patches
     workers: LocalWorkers | SlurmWorkers = LocalWorkers(folder, ranks, executor.jobs or 1)
     if executor.slurm:
         workers = SlurmWorkers(folder, ranks, executor.jobs, executor.slurm, on_patches=on_patches)
+    plan.run.open_in_mlflow.touch()
     try:
         with closing(workers):
-            Coordinator(plan, Relay(plan, tracker), executor, ranks, workers, wait).coordinate()
+            Coordinator(plan, Relay(plan, tracker), executor, workers, wait).coordinate()
         tracker.end("FINISHED")
     except (KeyboardInterrupt, SystemExit, Submitted):
-        if not Queue(folder).is_busy():
+        if not Queue(folder).activity():
             tracker.end("KILLED")
         raise
     except Exception:
@@ -83,3 +79,5 @@ def _see_through(plan: RunPlan, tracker: Tracker, executor: Executor, ranks: Ran
     finally:
         if not tracker.flush(last=True):
             say(f"MLflow is behind ({tracker.problem}). Repeat this command to send it the rest.")
+        elif not tracker.is_open(""):
+            plan.run.open_in_mlflow.unlink()

@@ -106,7 +106,10 @@ def work(job_file: Path) -> None:
 def reason_for(error: Exception) -> str:
     """Say why a job failed, and what may help."""
     if isinstance(error, torch.OutOfMemoryError):
-        return "the GPU ran out of memory. Free it, or lower --data.batch_size, or raise --trainer.devices"
+        return (
+            "the GPU ran out of memory. Continue on a free or larger one, or begin another run with a lower "
+            "--data.batch_size or more --trainer.devices"
+        )
     advice = ". Try a lower learning rate" if isinstance(error, FloatingPointError) else ""
     return f"{error_text(error)}{advice}"
 

@@ -12,6 +12,7 @@ from tests.callbacks import option
 from tests.cluster import running_cluster
 from tests.support import read_tsv, tracked, wait_until
 
+RAW = ["raw/cohort.csv", "--template", "raw/template.nii", "--aligned", "true", "--registration.engine", "none"]
 TRAIN = ["train", "--config", "code/tests/minute.yaml", "--folds", 2, "--model.heat_maps", "false"]
 
 
@@ -60,8 +61,7 @@ def follow(cluster, process):
 
 
 def test_an_array_of_scans_gives_what_this_machine_gives(cluster, study):
-    raw = ["raw/cohort.csv", "--template", "raw/template.nii", "--aligned", "true", "--registration.engine", "none"]
-    cluster.hfcn("preprocess", *raw, "--study", "here", "--jobs", 1, status=3)
+    cluster.hfcn("preprocess", *RAW, "--study", "here", "--jobs", 1, status=3)
     assert read_tsv(study / "scans.tsv").equals(read_tsv(cluster.folder / "here/scans.tsv"))
 
 
@@ -90,12 +90,12 @@ def test_folds_outlive_their_coordinator_a_time_limit_and_preemption(cluster, st
     assert {run.info.status for run in tracked(study, "far")[1]} == {"FINISHED"}
 
 
-def test_two_nodes_in_a_users_own_script_give_what_two_ranks_of_one_node_give(cluster, study):
+def test_two_nodes_in_a_users_own_script_give_what_they_give_in_a_submitted_job(cluster, study):
     command = [*TRAIN[:3], "--model.heat_maps", "false"]
     script = shlex.join([*cluster.program, *command, "--name", "nodes", "--trainer.num_nodes", "2"])
     cluster.run("sbatch", "--wait", "--nodes=2", "--mem=1", "--output=own.log", f"--wrap={script}")
     assert "ranks: 2" in (cluster.folder / "own.log").read_text()
-    cluster.hfcn(*command, "--name", "ranks", "--trainer.devices", 2, "--config", "cluster.yaml")
+    cluster.hfcn(*command, "--name", "ranks", "--trainer.num_nodes", 2, "--config", "cluster.yaml")
     assert (study / "runs/nodes/predictions.tsv").read_text() == (study / "runs/ranks/predictions.tsv").read_text()
 
 
@@ -118,12 +118,31 @@ def test_an_experiment_queues_all_its_runs_before_it_follows_the_first(cluster, 
 
 def test_a_cancelled_job_and_a_refused_one_say_so(cluster, study):
     assert "Invalid partition" in cluster.hfcn(*TRAIN, "--name", "no", "--slurm.partition", "none", status=2)
-    held = cluster.start(*cluster.program, *TRAIN, "--name", "no", "--slurm.cpus=1", "--slurm.options", "[hold]")
+    held = cluster.start(*cluster.program, *TRAIN, "--name", "no", "--slurm.cpus=1", "--slurm.options", "hold")
     while "To cancel" not in (line := held.stdout.readline()):
         assert line
     cluster.run(*line.partition("To cancel: ")[2].split())
     assert "was cancelled" in held.communicate()[0] and held.returncode == 1
     assert "failed   run no" in cluster.hfcn("status")
+
+
+def test_scans_of_a_cancelled_job_are_still_to_do_and_have_not_failed(cluster, study):
+    held = cluster.start(*cluster.program, "preprocess", *RAW, "--study", "cancelled", "--slurm.options", "hold")
+    while "To cancel" not in (line := held.stdout.readline()):
+        assert line
+    cluster.run(*line.partition("To cancel: ")[2].split())
+    assert "20 scans are not done" in held.communicate()[0] and held.returncode == 1
+    assert "0 passed, 0 failed, 20 to do" in cluster.hfcn("status", "--study", "cancelled")
+
+
+def test_a_run_whose_jobs_are_cancelled_after_its_command_was_closed_is_killed_in_mlflow(cluster, local_run):
+    held = cluster.start(*cluster.program, *TRAIN, "--name", "left", "--slurm.cpus=1", "--slurm.options", "hold")
+    while "pending" not in (line := held.stdout.readline()):
+        assert line
+    held.terminate()
+    cluster.run(*held.communicate()[0].partition("To end them: ")[2].split())
+    assert "stopped  run left" in cluster.hfcn("status")
+    assert [run.info.status for run in tracked(local_run.parents[1], "left")[1]] == ["KILLED"]
 
 
 def test_a_read_only_study_gives_a_clear_error_and_its_status(cluster, study):

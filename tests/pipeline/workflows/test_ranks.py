@@ -2,7 +2,6 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from safetensors.torch import load_file
 
 from hfcn.lightning_modules.patch_data import global_batch_size
 from hfcn.pipeline.errors import InputError
@@ -15,14 +14,15 @@ from hfcn.pipeline.tracking.journal import Journal
 from tests.callbacks import IMPORTABLE, option
 from tests.support import MINUTE, hfcn, read_tsv
 
+PEOPLE = 41
 STAGES = ("initial", "patch", "region", "subject", "joint", "heat")
-TWO_RANKS = [*MINUTE, "--trainer.devices", 2, "--trainer.max_epochs", 12]
+TWO_RANKS = [*MINUTE, "--trainer.devices", 2, "--trainer.max_epochs", 12, "--data.frozen_views", 2]
 
 
 @pytest.fixture(scope="module")
 def study(tiny_study):
-    """A split with odd numbers on every side: 15, 5 and 5."""
-    sides = ["train"] * 15 + ["val"] * 5 + ["test"] * 5
+    """A split with odd numbers on every side: 15, 21 and 5. That is enough to choose epochs by."""
+    sides = ["train"] * 15 + ["val"] * 21 + ["test"] * 5
     (tiny_study / "splits").mkdir(exist_ok=True)
     read_tsv(tiny_study / "cohort.tsv")[["participant_id"]].assign(fold=0, split=sides).to_csv(
         tiny_study / "splits/odd.tsv", sep="\t", index=False
@@ -47,11 +47,8 @@ def test_two_ranks_go_through_every_stage_with_equal_weights_and_score_everyone_
         first, second = (torch.load(witnessed / f"fold-0 {stage} {rank}.pt") for rank in (0, 1))
         torch.testing.assert_close(first, second, rtol=0, atol=0)
     run = study / "runs/two"
-    saved = load_file(run / "model/fold-0/pruned.safetensors")
-    trained = torch.load(witnessed / "fold-0 joint 1.pt")
-    assert torch.equal(saved["subject.layer.weight"], trained["network.subject.layer.weight"])
     predictions = read_tsv(run / "predictions.tsv")
-    assert predictions["participant_id"].tolist() == [f"p{number:05}" for number in range(15, 25)]
+    assert predictions["participant_id"].tolist() == [f"p{number:05}" for number in range(15, 41)]
     scores = predictions["p_AD"].astype(float).groupby(predictions["diagnosis"]).mean()
     assert scores["AD"] > scores["NC"] + 0.1
     assert "batches of 6" in (run / "report.html").read_text()
@@ -74,14 +71,15 @@ def test_two_ranks_take_the_steps_of_one_on_the_same_batches(study, tmp_path):
 
 
 def test_validation_counts_each_person_once(study):
-    """The journal's last validation loss is that of the scores which the first rank alone gives afterwards."""
+    """The journal's best validation loss is that of the scores which the first rank alone gives afterwards."""
     options = ["--config", "dmil", "--config", "cpu", "--model.spacing_mm=10", "--model.patches=3"]
     options += ["--model.class_weights=false", "--trainer.precision=32-true", "--trainer.devices=2"]
     train(study, "dmil", *options)
     val = read_tsv(study / "runs/dmil/predictions.tsv").query("split == 'val'")
     truth = torch.tensor([float(row[f"uncalibrated_{row['diagnosis']}"]) for row in val.to_dict("records")])
-    *_, last = (event for event in Journal(study / "runs/dmil/work/fold-0").read_new() if "metrics" in event)
-    assert len(val) == 5 and last["metrics"]["val_loss"] == pytest.approx(float(-truth.log().mean()), abs=2e-5)
+    events = Journal(study / "runs/dmil/work/fold-0").read_new()
+    losses = [event["metrics"]["val_loss"] for event in events if "metrics" in event]
+    assert len(val) == 21 and min(losses) == pytest.approx(float(-truth.log().mean()), abs=2e-5)
 
 
 def test_a_rank_that_is_killed_fails_the_fold_and_the_run_then_continues(study, witnessed, tmp_path):
