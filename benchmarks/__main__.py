@@ -12,6 +12,7 @@ if __name__ == "__main__":
     # Spawned workers import this module again, and must not load torch or ANTs before limiting their threads.
     from benchmarks import (
         cohort,
+        fast_preset,
         features,
         landmarks,
         linear_methods,
@@ -34,6 +35,7 @@ if __name__ == "__main__":
         "features": features.report,
         "linear": lambda data, scratch: linear_methods.report(scratch),
         "predict": prediction.report,
+        "fast": lambda data, scratch: fast_preset.report(scratch),
     }
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--only", choices=reports)

@@ -1,9 +1,7 @@
 """Time whole commands and calls."""
 
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -11,6 +9,14 @@ from statistics import median
 from typing import NamedTuple
 
 HFCN = Path(sys.executable).with_name("hfcn")
+# A child's peak starts at its parent's size, so a small process stands between.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e9)
+sys.exit(status)
+"""
 
 
 class Cost(NamedTuple):
@@ -24,15 +30,12 @@ class Cost(NamedTuple):
 
 
 def command_cost(*arguments: object) -> Cost:
-    with tempfile.TemporaryFile() as output:
-        start = time.perf_counter()
-        process = subprocess.Popen([HFCN, *map(str, arguments)], stdout=output, stderr=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            output.seek(0)
-            raise RuntimeError(output.read().decode())
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9)
+    answer = subprocess.run(
+        [sys.executable, "-c", _MEASURE, HFCN, *map(str, arguments)], capture_output=True, text=True
+    )
+    if answer.returncode:
+        raise RuntimeError(answer.stderr)
+    return Cost(*map(float, answer.stdout.split()))
 
 
 def seconds_of(function: Callable[[], object], times: int = 1) -> list[float]:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import starmap
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
@@ -271,6 +272,8 @@ def can_choose(val_labels: Sequence[int], classes: int) -> bool:
 def records_of(study: Study, people: pd.DataFrame, features: pd.DataFrame | None = None) -> list[Record]:
     """`features` is indexed by participant and session."""
     keys = list(people[SCAN_KEY].itertuples(index=False, name=None))
-    table, template = pd.DataFrame(index=range(len(keys))) if features is None else features.loc[keys], study.template
-    scans = [(key[0], study.scan_files(*key), row) for key, (_, row) in zip(keys, table.iterrows(), strict=True)]
-    return [Record(person, files, study.cache / files.stem, template, row) for person, files, row in scans]
+    rows = (
+        [pd.Series(dtype=float)] * len(keys) if features is None else [row for _, row in features.loc[keys].iterrows()]
+    )
+    scans, template = zip(keys, starmap(study.scan_files, keys), rows, strict=True), study.template
+    return [Record(key[0], files, study.cache / files.stem, template, row) for key, files, row in scans]

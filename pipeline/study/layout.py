@@ -4,15 +4,17 @@ import json
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.files import read_json, write_json
 from hfcn.pipeline.io.tables import read_table
-from hfcn.pipeline.io.template import Template, colin27, template_at
 from hfcn.pipeline.study.scan_files import ScanFiles
+
+if TYPE_CHECKING:
+    from hfcn.pipeline.io.template import Template
 
 SCAN_KEY = ["participant_id", "session_id"]
 ScanKey = tuple[str, str]
@@ -103,7 +105,9 @@ class Study:
         return self.root / "tpl-study_T1w.nii.gz"
 
     @property
-    def template(self) -> Template:
+    def template(self) -> "Template":
+        from hfcn.pipeline.io.template import colin27, template_at  # `hfcn status` does without nibabel and SciPy.
+
         return template_at(self.own_template) if self.own_template.exists() else colin27()
 
     def attempt(self, step: str) -> Path:
