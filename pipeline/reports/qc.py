@@ -37,11 +37,12 @@ def write_qc_page(study: Study, cohort: pd.DataFrame, scans: pd.DataFrame, dupli
     used = pd.concat([limit.share_used(scans) for limit in LIMITS], axis=1).max(axis=1)
     ordered = scans.assign(margin=-used, passed=scans["status"] == "ok")
     rows = []
-    for rank, (_, scan) in enumerate(ordered.sort_values(["passed", "margin"], na_position="first").iterrows()):
+    for rank, scan in enumerate(ordered.sort_values(["passed", "margin"], na_position="first").to_dict("records")):
         picture = study.scan_files(scan["participant_id"], scan["session_id"]).picture
         # A scan that failed before alignment may still have the picture of an earlier input.
         shown = rank < MAX_PICTURES and pd.notna(scan["outline_dice"]) and picture.exists()
-        rows.append({**scan.dropna(), "picture": data_uri(picture.read_bytes(), "image/jpeg") if shown else ""})
+        known = {column: value for column, value in scan.items() if pd.notna(value)}
+        rows.append({**known, "picture": data_uri(picture.read_bytes(), "image/jpeg") if shown else ""})
     write_page(
         study.qc_page,
         "qc.html",
