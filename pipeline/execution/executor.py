@@ -1,5 +1,6 @@
 """Many small tasks, such as one for each scan: side by side on this machine, or on Slurm."""
 
+import math
 import pickle
 import shutil
 import uuid
@@ -19,6 +20,8 @@ from hfcn.pipeline.io.files import atomic
 
 Key = TypeVar("Key")
 _GB_PER_CORE = 4
+_LEAST_PER_CORE = 10
+"""Tasks. With fewer, a job would spend most of its time in the queue and on imports."""
 
 
 @dataclass(frozen=True)
@@ -69,9 +72,8 @@ class Executor:
         queue, cpus = Queue(self.folder), slurm.cpus or 1
         results = queue.logs / f"results-{uuid.uuid4().hex[:8]}"
         request = Request(cpus, slurm.memory_gb or _GB_PER_CORE * cpus, slurm.gpus or 0)
-        array: JobArray[_Task] = JobArray(
-            queue, slurm, request, self.jobs or USUAL_JOBS, f"{__name__}:run_share", (function, cpus)
-        )
+        most = self.jobs or min(USUAL_JOBS, math.ceil(len(tasks) / (_LEAST_PER_CORE * cpus)))
+        array: JobArray[_Task] = JobArray(queue, slurm, request, most, f"{__name__}:run_share", (function, cpus))
         left = {
             str(number): (key, _Task(results / str(number), arguments))
             for number, (key, arguments) in enumerate(tasks.items())

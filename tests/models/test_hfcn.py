@@ -2,6 +2,7 @@ import pytest
 import torch
 from torch import nn
 
+from benchmarks.plain_network import PlainNetwork
 from hfcn.models.hfcn import HFCN
 from hfcn.models.region_level import RegionLevel
 from hfcn.pipeline.io.template import colin27
@@ -78,3 +79,21 @@ def test_inference_with_folded_batch_norm_gives_what_the_layers_give(patch_size,
         folded = network.patch.convolutions(patches)
     assert plain.std(1).max() > 0
     torch.testing.assert_close(folded, plain, rtol=0, atol=tolerance * float(plain.detach().max()))
+
+
+@pytest.mark.parametrize(("bfloat16", "least_cosine"), [(False, 0.99999), (True, 0.95)])
+def test_the_fast_layout_has_the_gradient_of_plain_layers(bfloat16, least_cosine):
+    torch.manual_seed(0)
+    ours, plain = HFCN(torch.zeros(2, 3), None, 2).patch.convolutions, PlainNetwork(torch.ones(1, 2)).patch[:17]
+    pairs = list(
+        zip(*([part for part in layers if isinstance(part, nn.Conv3d)] for layers in (ours.layers, plain)), strict=True)
+    )
+    for own, theirs in pairs:
+        theirs.weight.detach().copy_(own.weight)
+    patches, direction = torch.rand(4, 2, 1, 25, 25, 25), torch.randn(8, 128)
+    with torch.autocast("cpu", enabled=bfloat16):
+        features = ours(patches).flatten(0, 1)
+    for outputs in (features, plain(patches.flatten(0, 1)).flatten(1)):
+        (outputs * direction).sum().backward()
+    for own, theirs in pairs:
+        assert torch.cosine_similarity(own.weight.grad.flatten(), theirs.weight.grad.flatten(), 0) > least_cosine
