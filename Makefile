@@ -9,14 +9,14 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SOURCES := conf lightning_modules models pipeline transforms
 
-.PHONY: help install demo preprocess train ui test lint bench
+.PHONY: help install demo preprocess train ui test lint docs bench
 
 help:
 	@echo "make demo                      simulate a cohort, preprocess it and train on it"
 	@echo "make preprocess DATA=DOWNLOAD  also STUDY=study ARGS='--jobs 4'"
 	@echo "make train                     also STUDY=study CONFIG='whfcn cpu' ARGS='--folds 5'"
 	@echo "make ui                        MLflow for STUDY, on 127.0.0.1"
-	@echo "make install, test, lint, bench"
+	@echo "make install, test, lint, docs, bench"
 
 install: $(INSTALLED)
 
@@ -54,6 +54,9 @@ lint: $(INSTALLED)
 	@mkdir -p build/lint/hfcn && for folder in $(SOURCES); do ln -sfn ../../../$$folder build/lint/hfcn/$$folder; done
 	MYPYPATH=build/lint $(BIN)/mypy -p hfcn
 	PYTHONPATH=build/lint $(BIN)/lint-imports --no-cache
+
+docs: $(INSTALLED)
+	$(BIN)/mkdocs build
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(ARGS)
