@@ -12,16 +12,19 @@ from hfcn.pipeline.preprocess.pose import Pose, tilt_degrees
 from hfcn.pipeline.preprocess.quality import alignment_figures
 from hfcn.pipeline.preprocess.register import fit_affine
 from hfcn.pipeline.preprocess.results import Aligned
+from hfcn.pipeline.preprocess.settings import Registration
 
 
-def alignments(scan: Volume, mask: Volume, pose: Pose, template: Template, spacing_mm: float) -> Iterator[Aligned]:
+def alignments(
+    scan: Volume, mask: Volume, pose: Pose, template: Template, registration: Registration
+) -> Iterator[Aligned]:
     """Correct a scan's bias, and align it from its best starting pose; on demand, from the next best too."""
     box = bounding_box(mask.data, margin=2)
     mask = mask.crop(box)
     corrected = correct_bias(scan.crop(box), mask)
     brain = corrected.with_data(np.maximum(corrected.data, 0) * mask.data)
     for start in (pose.matrix, *pose.others):
-        yield on_template_grid(corrected, mask, fit_affine(brain, start, template, spacing_mm), template)
+        yield on_template_grid(corrected, mask, fit_affine(brain, start, template, registration), template)
 
 
 def on_template_grid(scan: Volume, mask: Volume, affine: np.ndarray, template: Template) -> Aligned:

@@ -71,9 +71,9 @@ def _alignments(scan: Volume, recipe: Recipe, faults: _Faults) -> Iterator[Align
         mask = own_outline(scan)
         faults.check(gate.fault_of_brain(scan, mask, whole=False))
         return iter([on_template_grid(scan, mask, np.eye(4), recipe.template)])
-    mask, pose = find_brain(scan, recipe.template)
+    mask, pose = find_brain(scan, recipe.template, gpu=recipe.registration.engine == "torch")
     faults.check(gate.fault_of_brain(scan, mask, whole=True))
-    return alignments(scan, mask, pose, recipe.template, recipe.registration.spacing_mm)
+    return alignments(scan, mask, pose, recipe.template, recipe.registration)
 
 
 def _first_that_passes(candidates: Iterator[Aligned], recipe: Recipe, overruled: bool) -> _Attempt:
@@ -93,6 +93,6 @@ def _warp(aligned: Aligned, recipe: Recipe, overruled: bool) -> _Attempt:
         return _Attempt(aligned, (no_warp(template),) * 2, figures, exceeded)
     if (exceeded := gate.first_exceeded(figures)) and not overruled:
         return _Attempt(aligned, None, figures, exceeded)
-    fields = fit_warp(aligned.image, template, recipe.registration.spacing_mm)
+    fields = fit_warp(aligned.image, template, recipe.registration)
     figures = figures | warp_figures(aligned.image, fields[0], template)
     return _Attempt(aligned, fields, figures, gate.first_exceeded(figures))

@@ -22,25 +22,29 @@ _ANY_HEAD_MM = np.array([[-110, -135, -135], [110, 135, 135]])  # About its cent
 _UPRIGHT_HEAD_MM = np.array([[-105, -140, -135], [105, 115, 115]])  # In the template's space.
 
 
-def find_brain(scan: Volume, template: Template) -> tuple[Volume, Pose]:
-    """Mask the brain and find its rough pose. A scan that is already stripped keeps its own outline."""
+def find_brain(scan: Volume, template: Template, *, gpu: bool = False) -> tuple[Volume, Pose]:
+    """Mask the brain and find its rough pose. A scan that is already stripped keeps its own outline.
+
+    Args:
+        gpu: Run deepbet on CUDA, if torch sees it.
+    """
     if np.count_nonzero(scan.data > 0) * scan.grid.voxel_ml >= _STRIPPED_ML:
-        return _strip_upright(scan, template)
+        return _strip_upright(scan, template, gpu)
     mask = own_outline(scan)  # Too small to be a head.
     return mask, rough_pose(scan, mask, template)
 
 
-def _strip_upright(scan: Volume, template: Template) -> tuple[Volume, Pose]:
+def _strip_upright(scan: Volume, template: Template, gpu: bool) -> tuple[Volume, Pose]:
     """deepbet takes in the face and neck of a tilted head. Turn the head until its mask is a brain, then upright."""
     spacing_mm = max(scan.grid.spacing_mm.min(), 1)
 
     def attempt(to_scan: np.ndarray, extent_mm: np.ndarray) -> tuple[Volume, Pose, Grid]:
         box = Grid.spanning(extent_mm[0], extent_mm[1], spacing_mm)
         view = Grid(box.shape, to_scan @ box.affine)
-        mask = scan.with_data(_deepbet(scan.resample(view)).resample(scan.grid).data > 0.5)
+        mask = scan.with_data(_deepbet(scan.resample(view), gpu).resample(scan.grid).data > 0.5)
         return mask, rough_pose(scan, mask, template), view
 
-    mask, view = _deepbet(scan), scan.grid
+    mask, view = _deepbet(scan, gpu), scan.grid
     pose = rough_pose(scan, mask, template)
     for pitch in _PITCHES_TRIED:
         if pose.match < _CONVINCING_MATCH:
@@ -65,8 +69,8 @@ def own_outline(scan: Volume) -> Volume:
     return scan.with_data(mask)
 
 
-def _deepbet(scan: Volume) -> Volume:
-    extractor = _extractor()
+def _deepbet(scan: Volume, gpu: bool) -> Volume:
+    extractor = _extractor(gpu)
     try:
         return scan.with_data(extractor.postprocess(extractor.run_model(scan.data.copy()) > 0.5))
     except (AssertionError, ValueError) as error:  # How deepbet reports an empty mask.
@@ -74,7 +78,8 @@ def _deepbet(scan: Volume) -> Volume:
 
 
 @cache
-def _extractor() -> Any:
-    from deepbet import BrainExtraction  # Imports torch, which stripped scans do without.
+def _extractor(gpu: bool) -> Any:
+    import torch  # Slow to import, and stripped scans do without.
+    from deepbet import BrainExtraction
 
-    return BrainExtraction(no_gpu=True)
+    return BrainExtraction(no_gpu=not (gpu and torch.cuda.is_available()))

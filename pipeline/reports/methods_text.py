@@ -41,16 +41,20 @@ def _preprocessing(registration: str, template: Template) -> str:
     if settings["engine"] == "simulated":
         return f"Scans were generated in alignment with {space}, and their known deformations served as warps."
     grid = f"on a {float(settings['spacing_mm']):g} mm grid"
+    in_torch = settings["engine"] == "torch"
     if settings["aligned"] == "True":
         affine = f"Scans came skull-stripped and affinely aligned to {space}."
     else:
         affine = (
             "Scans that had a skull were stripped with deepbet [@deepbet]; all were corrected for bias with N4 [@n4] "
-            f"and affinely aligned to {space} with ANTs, {grid}."
+            f"and affinely aligned to {space} {'by maximising correlation' if in_torch else 'with ANTs'}, {grid}."
         )
     if settings["engine"] == "none":
         return f"{affine} No warp was estimated, so corresponding points share their aligned coordinates."
-    return f"{affine} Corresponding points were found by ANTs SyN [@ants], with mutual information, {grid}."
+    warp = "ANTs SyN [@ants], with mutual information"
+    if in_torch:
+        warp = "hfcn's greedy diffeomorphic registration in PyTorch, with local correlation"
+    return f"{affine} Corresponding points were found by {warp}, {grid}."
 
 
 def _evaluation(people: pd.DataFrame, *, tested: bool, calibrated: bool) -> str:

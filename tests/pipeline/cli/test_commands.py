@@ -100,7 +100,7 @@ def test_the_printed_config_can_be_fed_back(tmp_path):
         ("train --folds 2", "takes 5 training people in each of NC and AD"),
         ("train --name ../up", "--name"),
         ("preprocess none.csv", "cannot read none.csv"),
-        ("preprocess none.csv --registration.engine torch", "ants"),
+        ("preprocess none.csv --registration.engine flirt", "ants"),
         ("preprocess none.csv --jobs 0", "at least 1"),
         ("evaluate none --out none", "not a run"),
     ],

@@ -26,6 +26,11 @@ BRAIN = TEMPLATE.brain.resample(TEMPLATE.grid)
 COARSE = Recipe(TEMPLATE, Registration(spacing_mm=4))
 
 
+@pytest.fixture(params=["ants", "torch"])
+def coarse(request):
+    return Recipe(TEMPLATE, Registration(request.param, spacing_mm=4))
+
+
 def preprocess(folder, image, recipe=COARSE):
     write_volume(folder / "t1.nii", image)
     files = ScanFiles.within(folder, "a", "", "Colin27")
@@ -43,9 +48,9 @@ def real_head(real_data):
 
 
 @pytest.mark.parametrize("kind", SPOILERS)
-def test_a_spoiled_head_fails_with_its_reason(tmp_path, real_head, kind):
+def test_a_spoiled_head_fails_with_its_reason(tmp_path, real_head, coarse, kind):
     spoil, reason = SPOILERS[kind]
-    outcome, files = preprocess(tmp_path, spoil(*real_head))
+    outcome, files = preprocess(tmp_path, spoil(*real_head), coarse)
     assert reason in outcome.reason and not files.image.exists()
 
 
@@ -55,10 +60,10 @@ def test_a_spoiled_template_fails_with_its_reason(tmp_path, kind):
     assert reason in preprocess(tmp_path, spoil(BRAIN.thinned(2), TEMPLATE.mask.thinned(2)))[0].reason
 
 
-def test_a_brain_left_tilted_fails_by_its_outline_or_by_the_warp_that_turns_it(tmp_path):
+def test_a_brain_left_tilted_fails_by_its_outline_or_by_the_warp_that_turns_it(tmp_path, coarse):
     assert alignment_figures(BRAIN.resample(TEMPLATE.grid, pitched(20)), TEMPLATE)["outline_dice"] < 0.92
     outcome, _ = preprocess(
-        tmp_path, BRAIN.resample(TEMPLATE.grid, pitched(8)), dataclasses.replace(COARSE, aligned=True)
+        tmp_path, BRAIN.resample(TEMPLATE.grid, pitched(8)), dataclasses.replace(coarse, aligned=True)
     )
     assert "left the brain tilted" in outcome.reason
 
@@ -69,17 +74,17 @@ def test_a_folded_warp_fails():
     assert first_exceeded(warp_figures(BRAIN, warp, TEMPLATE)).figure == "folded_percent"
 
 
-def test_severe_atrophy_and_a_wide_rim_of_fluid_pass(tmp_path):
+def test_severe_atrophy_and_a_wide_rim_of_fluid_pass(tmp_path, coarse):
     random = np.random.default_rng(0)
     anatomy = random_anatomy(5, random)
     image, mask = aligned_brain(TEMPLATE.head, anatomy, random)
     rim = ndimage.maximum_filter(mask.data, 11) & ~mask.data
     assert anatomy.ventricles_ml > 60
-    assert preprocess(tmp_path, image.with_data(image.data + 200 * rim).thinned(2))[0].reason == ""
+    assert preprocess(tmp_path, image.with_data(image.data + 200 * rim).thinned(2), coarse)[0].reason == ""
 
 
 def test_a_failed_alignment_is_tried_again_from_other_poses(tmp_path, monkeypatch):
-    def misled(image, template):
+    def misled(image, template, gpu):
         mask, pose = find_brain(image, template)
         return mask, dataclasses.replace(pose, matrix=pose.matrix @ pitched(90), others=[pose.others[0], pose.matrix])
 
