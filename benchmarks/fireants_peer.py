@@ -27,11 +27,11 @@ _SCALES = [4, 2, 1]
 
 def fireants_chain(t1: str, settings: str, folder: Path) -> Timed:
     """Register a stripped brain. It is corrected, cropped and brought to 2 mm beforehand, which is not timed."""
+    logging.disable(logging.WARNING)
     from fireants.io.image import BatchedImages, Image
     from fireants.registration.affine import AffineRegistration
     from fireants.registration.greedy import GreedyRegistration
 
-    logging.disable(logging.WARNING)
     affine_steps, warp_steps = map(list, SETTINGS[settings])
     folder.mkdir(parents=True)
     scan, template = read_scan(Path(t1)), colin27()

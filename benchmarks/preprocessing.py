@@ -48,14 +48,16 @@ def _race(title: str, cohort: pd.DataFrame, folder: Path, *, stripped: bool, pee
     print("  Registration alone: pose, affine and warp")
     means = {name: np.mean([t.registration for t in scans]) for name, scans in chains.items()}
     for name, scans in chains.items():
-        ratios = f"{means['stock'] / means[name]:.1f} times stock; takes {means[name] / means['torch']:.2f} of torch's"
+        ratios = (
+            f"{means['stock'] / means[name]:.1f} times stock; torch is {means[name] / means['torch']:.2f} times this"
+        )
         print(f"    {name:<17}{_spread([t.registration for t in scans]):<24}{ratios}")
     print("  The whole command, with start-up and QC", flush=True)
     cohort[["participant_id", "session_id", "t1"]].to_csv(folder / "cohort.csv", index=False)
     for engine in ENGINES:
-        seconds, peak_gb = _command(folder / "cohort.csv", folder / f"study-{engine}", engine)
+        seconds = _command_seconds(folder / "cohort.csv", folder / f"study-{engine}", engine)
         ratio = sum(t.total for t in stock) / seconds
-        print(f"    {engine:<17}{seconds / len(cohort):<24.1f}{peak_gb:.1f} GB  {ratio:.1f} times stock", flush=True)
+        print(f"    {engine:<17}{seconds / len(cohort):<24.1f}{ratio:.1f} times stock", flush=True)
     return chains
 
 
@@ -75,15 +77,13 @@ def _chains(scans: Sequence[str], folder: Path, *, stripped: bool, peer: bool) -
     return chains
 
 
-def _command(table: Path, study: Path, engine: str) -> tuple[float, float]:
-    """Give the CPU seconds of the command with its worker, and the greater of their peak memories in GB."""
+def _command_seconds(table: Path, study: Path, engine: str) -> float:
     options = ["--study", study, "--jobs", "1", "--registration.engine", engine]
     command = [Path(sys.executable).with_name("hfcn"), "preprocess", table, *options]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9
+    before = os.times()
+    subprocess.run(command, check=True, capture_output=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def _spread(seconds: Sequence[float]) -> str:

@@ -1,10 +1,11 @@
 """What every preprocessing chain reports for a scan."""
 
-import resource
+import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from pathlib import Path
 
 
 @dataclass
@@ -22,7 +23,7 @@ class Timed:
         start = time.process_time() - self.total
         yield
         self.seconds[name] = self.seconds.get(name, 0) + time.process_time() - self.total - start
-        self.peak_gb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+        self.peak_gb = _peak_gb()
 
     @property
     def total(self) -> float:
@@ -31,3 +32,10 @@ class Timed:
     @property
     def registration(self) -> float:
         return sum(self.seconds.get(name, 0) for name in ("pose", "affine", "warp"))
+
+
+def _peak_gb() -> float:
+    """Ask Linux directly: `getrusage` counts the memory of the parent at the time this process was started."""
+    status = Path("/proc/self/status")
+    found = re.search(r"VmHWM:\s*(\d+) kB", status.read_text() if status.exists() else "")
+    return int(found[1]) * 1024 / 1e9 if found else float("nan")

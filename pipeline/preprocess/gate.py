@@ -63,6 +63,15 @@ WITHOUT_WARP = Limit("correlation", 1, 0.1, _UNLIKE)
 FIGURES = ("brain_ml", "voxel_mm", "contrast", "tilt_degrees", *(limit.figure for limit in LIMITS))
 
 
+def limits_of(engine: str, spacing_mm: float) -> tuple[Limit, ...]:
+    """Give the limits for scans registered in this way."""
+    if engine != "torch":
+        return LIMITS
+    # This warp maximises correlation, so it makes a wrong image look better too, and more so on a finer grid.
+    raised = round(float(np.interp(spacing_mm, (2, 4), (0.6, 0.53))), 2)
+    return tuple(limit._replace(limit=raised) if limit.figure == "warped_correlation" else limit for limit in LIMITS)
+
+
 def first_exceeded(figures: Mapping[str, float], limits: tuple[Limit, ...] = LIMITS) -> Limit | None:
     """Check the figures that are known so far."""
     return next((limit for limit in limits if limit.figure in figures and not limit.share_used(figures) <= 1), None)

@@ -79,20 +79,24 @@ def _alignments(scan: Volume, recipe: Recipe, faults: _Faults) -> Iterator[Align
 def _first_that_passes(candidates: Iterator[Aligned], recipe: Recipe, overruled: bool) -> _Attempt:
     """Try further starting poses while that may help. If none passes, the first stands."""
     first = _warp(next(candidates), recipe, overruled)
-    if gate.first_exceeded(first.figures, tuple(limit for limit in gate.LIMITS if limit.retry)):
+    if gate.first_exceeded(first.figures, tuple(limit for limit in _limits(recipe) if limit.retry)):
         others = (_warp(aligned, recipe, False) for aligned in candidates)
         with suppress(ScanError):  # A wild start can leave the template altogether.
             return next((attempt for attempt in others if not attempt.exceeded), first)
     return first
 
 
+def _limits(recipe: Recipe) -> tuple[gate.Limit, ...]:
+    return gate.limits_of(recipe.registration.engine, recipe.registration.spacing_mm)
+
+
 def _warp(aligned: Aligned, recipe: Recipe, overruled: bool) -> _Attempt:
-    figures, template = aligned.figures, recipe.template
+    figures, template, limits = aligned.figures, recipe.template, _limits(recipe)
     if recipe.registration.engine == "none":
-        exceeded = gate.first_exceeded(figures, (*gate.LIMITS, gate.WITHOUT_WARP))
+        exceeded = gate.first_exceeded(figures, (*limits, gate.WITHOUT_WARP))
         return _Attempt(aligned, (no_warp(template),) * 2, figures, exceeded)
-    if (exceeded := gate.first_exceeded(figures)) and not overruled:
+    if (exceeded := gate.first_exceeded(figures, limits)) and not overruled:
         return _Attempt(aligned, None, figures, exceeded)
     fields = fit_warp(aligned.image, template, recipe.registration)
     figures = figures | warp_figures(aligned.image, fields[0], template)
-    return _Attempt(aligned, fields, figures, gate.first_exceeded(figures))
+    return _Attempt(aligned, fields, figures, gate.first_exceeded(figures, limits))

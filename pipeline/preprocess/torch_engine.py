@@ -14,7 +14,6 @@ _COARSE_STEPS, _FINE_STEPS = 26, 8
 
 
 def affine(fixed: Volume, moving: Volume, spacing_mm: float) -> np.ndarray:
-    # Twelve numbers need no more than every second voxel.
     in_voxels = fit_affine(_tensor(fixed), _tensor(moving), _factors(spacing_mm))
     return fixed.affine @ in_voxels @ np.linalg.inv(fixed.affine)
 

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from hfcn.pipeline.cohort.table import is_simulated
-from hfcn.pipeline.preprocess.gate import LIMITS
+from hfcn.pipeline.preprocess.gate import Limit, limits_of
+from hfcn.pipeline.preprocess.outcome import settings_from_text
 from hfcn.pipeline.reports.pages import data_uri, write_page
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 
@@ -32,9 +33,16 @@ def duplicate_sentences(duplicates: pd.DataFrame) -> list[str]:
     ]
 
 
+def _limits(scans: pd.DataFrame) -> tuple[Limit, ...]:
+    """A study's scans share their settings."""
+    settings = settings_from_text(max(scans["registration"], default=""))
+    return limits_of(settings.get("engine", ""), float(settings.get("spacing_mm", 0)))
+
+
 def write_qc_page(study: Study, cohort: pd.DataFrame, scans: pd.DataFrame, duplicates: pd.DataFrame) -> None:
     """List failed scans first, then the rest by how near their weakest figure is to its limit."""
-    used = pd.concat([limit.share_used(scans) for limit in LIMITS], axis=1).max(axis=1)
+    limits = _limits(scans)
+    used = pd.concat([limit.share_used(scans) for limit in limits], axis=1).max(axis=1)
     ordered = scans.assign(margin=-used, passed=scans["status"] == "ok")
     rows = []
     for rank, (_, scan) in enumerate(ordered.sort_values(["passed", "margin"], na_position="first").iterrows()):
@@ -51,6 +59,6 @@ def write_qc_page(study: Study, cohort: pd.DataFrame, scans: pd.DataFrame, dupli
         failed=int((~ordered["passed"]).sum()),
         failures=failures_by_group(cohort, scans),
         duplicates=duplicate_sentences(duplicates),
-        limits=LIMITS,
+        limits=limits,
         max_pictures=MAX_PICTURES,
     )
