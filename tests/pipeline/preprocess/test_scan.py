@@ -116,7 +116,9 @@ def test_ants_lays_the_raw_scan_on_the_template_with_the_stored_files(patient):
     assert np.abs(warped - ours).max() < 1e-3 * ours.mean()
 
 
-@pytest.mark.parametrize("kind", ["simulated", "real"])
+@pytest.mark.parametrize(
+    ("engine", "kind"), [("ants", "simulated"), ("ants", "real"), ("torch", "real")], indirect=["engine"]
+)
 def test_a_head_pitched_by_45_degrees_lands_where_the_upright_one_does(request, patient, engine, kind):
     if kind == "real":
         scan = read_scan(request.getfixturevalue("real_data") / "ixi-heads/IXI034.nii.gz")
