@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
@@ -42,7 +42,7 @@ class Filter:
 
 def _offsets(like: Tensor, shape: Sequence[int] | None) -> list[Tensor]:
     """Give the distance of each output voxel from each input voxel, along each axis."""
-    options = {"dtype": like.dtype, "device": like.device}
+    options: dict[str, Any] = {"dtype": like.dtype, "device": like.device}
     return [
         (torch.linspace(0, n - 1, wanted, **options)[:, None] - torch.arange(n, **options)).abs()
         for n, wanted in zip(like.shape[-3:], shape or like.shape[-3:], strict=True)
