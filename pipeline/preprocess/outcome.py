@@ -11,7 +11,7 @@ from hfcn.pipeline.io.template import Template
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.scan_files import ScanFiles
 
-RECIPE = 2
+RECIPE = 3
 """Raise this with any change that alters a scan's results, so that stored ones are made again."""
 
 
