@@ -2,7 +2,7 @@
 
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.cli.results import print_metrics
-from hfcn.pipeline.execution.allocator import keep_freed_memory
+from hfcn.pipeline.execution.allocator import keep_freed_memory, lasting_imports
 
 
 def run(arguments: list[str]) -> int:
@@ -12,7 +12,8 @@ def run(arguments: list[str]) -> int:
     parser.add_argument("--out", required=True, help="A new folder for predictions.tsv and metrics.json.")
     options = parser.parse(arguments)
 
-    from hfcn.pipeline.workflows.evaluate import evaluate
+    with lasting_imports():
+        from hfcn.pipeline.workflows.evaluate import evaluate
 
     keep_freed_memory()
     print_metrics(evaluate(options.run, options.study, options.out))

@@ -8,6 +8,7 @@ from hfcn.pipeline.cli.execution import add_execution_options, take_execution
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.cli.train import parse
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.execution.allocator import lasting_imports
 from hfcn.pipeline.methods.registry import experiments
 
 if TYPE_CHECKING:
@@ -29,7 +30,8 @@ def run(arguments: list[str]) -> int:
         own += [f"{name}={value}" for value in values]
     options = parser.parse(["--help"] if {"-h", "--help"} & set(arguments) else own)
 
-    from hfcn.pipeline.workflows.experiment import experiment
+    with lasting_imports():
+        from hfcn.pipeline.workflows.experiment import experiment
 
     result = experiment(
         options.name,

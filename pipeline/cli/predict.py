@@ -4,7 +4,7 @@ from hfcn.pipeline.cli.configs import take_option
 from hfcn.pipeline.cli.execution import add_execution_options, take_execution
 from hfcn.pipeline.cli.parser import parser_for
 from hfcn.pipeline.errors import InputError
-from hfcn.pipeline.execution.allocator import keep_freed_memory
+from hfcn.pipeline.execution.allocator import keep_freed_memory, lasting_imports
 
 _SCANS_SHOWN = 20
 
@@ -25,7 +25,9 @@ def run(arguments: list[str]) -> int:
     prevalence = None if options.prevalence is None else _shares(options.prevalence)
 
     from hfcn.pipeline.cli.results import print_metrics
-    from hfcn.pipeline.workflows.predict import predict
+
+    with lasting_imports():
+        from hfcn.pipeline.workflows.predict import predict
 
     keep_freed_memory()
     result = predict(

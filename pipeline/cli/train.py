@@ -5,6 +5,7 @@ from typing import Any
 from hfcn.pipeline.cli.configs import EXECUTION_KEYS, read_config, take_option
 from hfcn.pipeline.cli.execution import take_execution
 from hfcn.pipeline.cli.results import print_metrics
+from hfcn.pipeline.execution.allocator import lasting_imports
 from hfcn.pipeline.io.files import read_json
 from hfcn.pipeline.methods.registry import DEFAULT_METHOD, method_part, presets
 
@@ -29,10 +30,11 @@ def parse(arguments: list[str]) -> dict[str, Any]:
 
 def run(arguments: list[str]) -> int:
     execution, arguments = take_execution("train", arguments)
-    values = parse(arguments)
+    with lasting_imports():
+        values = parse(arguments)
 
-    from hfcn.pipeline.methods.settings import TrainSettings
-    from hfcn.pipeline.workflows.train import train
+        from hfcn.pipeline.methods.settings import TrainSettings
+        from hfcn.pipeline.workflows.train import train
 
     study, name, tracking_uri = (values.pop(key) for key in ("study", "name", "tracking_uri"))
     finished = train(study, TrainSettings(**values), name=name, tracking_uri=tracking_uri, **execution)

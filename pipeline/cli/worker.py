@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from queue import SimpleQueue
 
-from hfcn.pipeline.execution.allocator import keep_freed_memory
+from hfcn.pipeline.execution.allocator import keep_freed_memory, lasting_imports
 from hfcn.pipeline.execution.local import failure_of
 from hfcn.pipeline.execution.signals import DISK_FAULTS, exit_on_sigterm
 
@@ -17,9 +17,9 @@ from hfcn.pipeline.execution.signals import DISK_FAULTS, exit_on_sigterm
 def main(job_files: Iterable[str]) -> None:
     exit_on_sigterm()  # Lightning alone would answer it with exit status 0.
     keep_freed_memory()
-    # Not for the loader's processes, which import this module too.
-    from hfcn.lightning_modules.ranks import join_ranks
-    from hfcn.pipeline.workflows.worker import reason_for, work
+    with lasting_imports():  # Not for the loader's processes, which import this module too.
+        from hfcn.lightning_modules.ranks import join_ranks
+        from hfcn.pipeline.workflows.worker import reason_for, work
 
     join_ranks()
     for job_file in map(Path, job_files):

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from hfcn.pipeline.errors import HfcnError
-from hfcn.pipeline.execution.allocator import keep_freed_memory
+from hfcn.pipeline.execution.allocator import keep_freed_memory, lasting_imports
 from hfcn.pipeline.execution.signals import how_it_ended
 
 Key = TypeVar("Key")
@@ -78,7 +78,8 @@ def _serve(function: str, pipe: Connection) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     os.environ.update(ONE_THREAD)
     keep_freed_memory()
-    call = pkgutil.resolve_name(function)
+    with lasting_imports():
+        call = pkgutil.resolve_name(function)
     while True:
         arguments = pipe.recv()
         try:
