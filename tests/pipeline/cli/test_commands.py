@@ -76,7 +76,7 @@ def test_the_printed_config_can_be_fed_back(tmp_path):
     ("arguments", "message"),
     [
         ("trian", 'Did you mean "train"'),
-        ("train --config nhfnc", "nhfcn, roi, sae, smoke"),
+        ("train --config nhfnc", "nhfcn, roi, sae, slurm, smoke"),
         ("train --method svm", "Choose from: dmil, lbm"),
         ("train --model.learning_rate 1", "--model.lr"),
         ("train --trainer.max_epoch 1", 'Did you mean "--trainer.max_epochs"'),
@@ -91,7 +91,7 @@ def test_the_printed_config_can_be_fed_back(tmp_path):
         ("train --data.batch_size 1", "at least 2"),
         ("train --model.stages.joint.epochs -1", "at least 0"),
         ("train --trainer.precision 8", "precision"),
-        ("train --trainer.accelerator cpu --trainer.devices 2", "one device"),
+        ("train --trainer.accelerator cpu --trainer.devices 9", "9 devices take 18 training people"),
         ("train --trainer.limit_train_batches 0", "never trained"),
         ("train --classes AD,NC", "put AD after NC"),
         ("train --model.patch_size 46", "between 15 and 45"),
@@ -133,9 +133,9 @@ def test_a_malformed_config_is_a_wrong_call(tmp_path, study_copy_of_tables, text
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
-def test_a_missing_gpu_is_refused(capsys):
-    assert main(["train", "--trainer.accelerator", "gpu"]) == 2
-    assert "--trainer" in capsys.readouterr().err
+def test_a_missing_gpu_is_refused(study_copy_of_tables, capsys):
+    assert main(["train", "--trainer.accelerator", "gpu", "--study", str(study_copy_of_tables)]) == 2
+    assert "finds no CUDA GPU" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("command", COMMANDS)
