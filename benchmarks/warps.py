@@ -28,7 +28,7 @@ def field_figures(scans: Sequence[Timed]) -> str:
     errors = np.stack(
         [np.linalg.norm(_carried(start_mm, [s.transforms[0], s.inverse_warp]) - start_mm, axis=1) for s in scans]
     )
-    return f"{text}  there and back: mean {errors.mean():.3f} mm, most {errors.max():.2f}"
+    return f"{text}  there and back: mean {errors.mean():.3f} mm, most {errors.max():.3f}"
 
 
 def simulated_patient(path: Path) -> np.ndarray:

@@ -47,11 +47,15 @@ def real_head(real_data):
     return head, find_brain(head, TEMPLATE)[0]
 
 
-@pytest.mark.parametrize("kind", SPOILERS)
-def test_a_spoiled_head_fails_with_its_reason(tmp_path, real_head, coarse, kind):
+@pytest.mark.parametrize(
+    ("kind", "engine"),
+    [(kind, "ants") for kind in SPOILERS]
+    + [(kind, "torch") for kind in ("T2", "top cut off", "much face left on", "upside down")],
+)
+def test_a_spoiled_head_fails_with_its_reason(tmp_path, real_head, kind, engine):
     spoil, reason = SPOILERS[kind]
-    outcome, files = preprocess(tmp_path, spoil(*real_head), coarse)
-    if (kind, coarse.registration.engine) == ("much face left on", "torch"):
+    outcome, files = preprocess(tmp_path, spoil(*real_head), Recipe(TEMPLATE, Registration(engine, spacing_mm=4)))
+    if (kind, engine) == ("much face left on", "torch"):
         reason = "left on"  # The face does not drag this affine away, so the outline still fits.
     assert reason in outcome.reason and not files.image.exists()
 

@@ -99,7 +99,7 @@ def test_a_scan_that_failed_does_not_come_back_with_its_old_image(folder):
 def test_ctrl_c_loses_nothing_finished_and_results_repeat(first_call, tmp_path):
     command = ["preprocess", first_call[0], "--study", tmp_path, "--jobs", 1, *COARSE]
     process = start_hfcn(*command)
-    wait_until(lambda: any(tmp_path.glob("sub-sim0n00000/anat/*.json")), process)
+    wait_until(lambda: any(tmp_path.glob("sub-sim0n00000/anat/[!.]*.json")), process)
     os.killpg(process.pid, signal.SIGINT)
     assert "Traceback" not in process.communicate()[1] and process.returncode == 130
     finished = images(tmp_path)
