@@ -2,7 +2,7 @@ site_name: hfcn
 site_dir: build/manual
 strict: true
 theme:
-  name: readthedocs
+  name: mkdocs
   highlightjs: false # It would be fetched from the internet.
 validation:
   omitted_files: warn
