@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +12,7 @@ import pandas as pd
 from benchmarks import fireants_peer, warps
 from benchmarks.overlap import in_template, mean_dice
 from benchmarks.timed_scan import Timed
+from benchmarks.timing import HFCN
 from hfcn.pipeline.cohort.table import read_cohort_table
 from hfcn.pipeline.execution.pool import side_by_side
 from hfcn.pipeline.workflows.simulate import simulate
@@ -79,7 +79,7 @@ def _chains(scans: Sequence[str], folder: Path, *, stripped: bool, peer: bool) -
 
 def _command_seconds(table: Path, study: Path, engine: str) -> float:
     options = ["--study", study, "--jobs", "1", "--registration.engine", engine]
-    command = [Path(sys.executable).with_name("hfcn"), "preprocess", table, *options]
+    command = [HFCN, "preprocess", table, *options]
     before = os.times()
     subprocess.run(command, check=True, capture_output=True)
     after = os.times()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from hfcn.pipeline.execution.local import LOG, JobFiles, Ranks, failure_of, run_share
+from hfcn.pipeline.execution.local import LOG, JobFiles, Ranks, failure_of, read_failure, run_share
 from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.execution.slurm import USUAL_JOBS, JobArray, Request
@@ -40,9 +40,9 @@ class SlurmWorkers:
         _cleared(jobs)
         for _ in self._array.run(lambda: [job for job in jobs if not job.done.exists()]):
             watch()
-        reasons = {job: path.read_text(encoding="utf-8") for job in jobs if (path := failure_of(job.job)).exists()}
-        unfinished = sorted((job for job in jobs if not job.done.exists()), key=lambda job: job not in reasons)
-        return {job: reasons.get(job) or self._array.why_unfinished(job) for job in unfinished}
+        reasons = {job: read_failure(job.job) for job in jobs if not job.done.exists()}
+        explained_first = sorted(reasons, key=lambda job: not reasons[job])
+        return {job: reasons[job] or self._array.why_unfinished(job) for job in explained_first}
 
     def close(self) -> None:
         return

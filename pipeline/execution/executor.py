@@ -29,7 +29,7 @@ class Executor:
     """Where tasks run.
 
     Attributes:
-        folder: The study that they write into.
+        folder: A study's or a run's, after which their Slurm jobs are named.
         jobs: The most processes, or Slurm jobs, at once.
     """
 

@@ -35,6 +35,12 @@ def failure_of(job_file: Path) -> Path:
     return job_file.with_name("failure.txt")
 
 
+def read_failure(job_file: Path) -> str:
+    """Give "" if the job has not failed, or the disk took no reason."""
+    path = failure_of(job_file)
+    return path.read_text(encoding="utf-8") if path.exists() else ""
+
+
 @dataclass(frozen=True)
 class Ranks:
     """The processes that train one network together: one for each device of each node."""
@@ -113,12 +119,12 @@ def run_share(jobs: Sequence[JobFiles], folder: Path, ranks: Ranks) -> None:
 
 def _reason(job_file: Path, statuses: list[int]) -> str:
     """When one rank is killed, the others report only that they have lost it."""
-    failure, status = failure_of(job_file), min(statuses, key=lambda status: (status == 1, status))
-    if status > 0 and failure.exists() and (reason := failure.read_text(encoding="utf-8")):
+    status = min(statuses, key=lambda status: (status == 1, status))
+    if status > 0 and (reason := read_failure(job_file)):
         return reason
     reason = f"its worker {how_it_ended(status)}"
     with suppress(OSError):
-        write_text(failure, reason)
+        write_text(failure_of(job_file), reason)
     return reason
 
 

@@ -18,7 +18,7 @@ def available_cores() -> int:
 
 def default_jobs() -> int:
     """One worker a core, as far as memory allows."""
-    memory = min(os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *memory_limits(), 2**62)
+    memory = min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *memory_limits()])
     return max(1, min(available_cores(), memory // _BYTES_PER_WORKER))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hfcn.pipeline.errors import HfcnError
 from hfcn.pipeline.execution.cluster import SlurmWorkers
 from hfcn.pipeline.execution.executor import Executor
-from hfcn.pipeline.execution.local import LocalWorkers, failure_of
+from hfcn.pipeline.execution.local import LocalWorkers, read_failure
 from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.io.files import read_json, remove_unfinished
 from hfcn.pipeline.io.tables import write_table
@@ -95,8 +95,9 @@ class Coordinator:
                     raise Submitted
                 self.relay.pass_on()
         except HfcnError as error:
-            for job in (job for job in jobs if failure_of(job.file).exists()):
-                raise self._failed(job.name, failure_of(job.file).read_text(encoding="utf-8")) from error
+            for job in jobs:
+                if reason := read_failure(job.file):
+                    raise self._failed(job.name, reason) from error
             raise
 
     def _failed(self, name: str, cause: str) -> HfcnError:

@@ -9,7 +9,7 @@ import pandas as pd
 
 from hfcn.pipeline.cohort.exclusions import read_exclusions
 from hfcn.pipeline.execution.attempts import Attempt
-from hfcn.pipeline.execution.local import failure_of
+from hfcn.pipeline.execution.local import read_failure
 from hfcn.pipeline.execution.queue import Queue
 from hfcn.pipeline.features.store import modality_names
 from hfcn.pipeline.io.files import read_json
@@ -124,6 +124,5 @@ def _progress(job: Job) -> str:
     trials = [Job(job.run, job.fold, int(path.name.removeprefix("trial-"))) for path in job.folder.glob("trial-*")]
     parts = [f"{sum(trial.result.exists() for trial in trials)} trials done"] * bool(trials)
     parts += [f"{event['stage']}, epoch {event['epoch']}" for event in epochs[-1:]]
-    failures = (failure_of(each.file) for each in (job, *trials))
-    parts += [f"failed: {path.read_text(encoding='utf-8')}" for path in failures if path.exists()][:1]
+    parts += [f"failed: {reason}" for each in (job, *trials) if (reason := read_failure(each.file))][:1]
     return "; ".join(parts)
