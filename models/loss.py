@@ -31,9 +31,9 @@ def hybrid_loss(losses: Mapping[str, Tensor], level_weights: Mapping[str, float]
     return torch.stack([weight * losses[level] for level, weight in level_weights.items()]).sum()
 
 
-def balancing_weights(labels: Tensor, classes: int) -> Tensor:
-    """Weigh classes so that each counts alike. Even classes get 1."""
-    return len(labels) / (classes * torch.bincount(labels, minlength=classes))
+def weights_of_classes(labels: Tensor, classes: int, *, balance: bool) -> Tensor:
+    """With `balance` each class counts alike, and otherwise each person. Even classes get 1."""
+    return len(labels) / (classes * torch.bincount(labels, minlength=classes)) if balance else torch.ones(classes)
 
 
 def chance_loss(labels: Tensor, class_weights: Tensor) -> float:

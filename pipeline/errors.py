@@ -46,6 +46,8 @@ def require_each(name: str, values: Collection[float], low: float, high: float) 
 
 
 def error_text(error: BaseException) -> str:
+    if error.__cause__ and str(error).startswith("applying transform"):  # All that MONAI says of any failure.
+        return error_text(error.__cause__)
     if isinstance(error, OSError) and error.strerror and error.filename:
         return f"{error.filename}: {error.strerror}."
     return str(error) or type(error).__name__

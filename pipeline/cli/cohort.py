@@ -15,7 +15,10 @@ def add_cohort_options(parser: Parser) -> None:
         "--labels", action="append", help="A label table, or a folder of them, outside DATA. It repeats."
     )
     parser.add_argument(
-        "--sessions", type=Literal["baseline", "all"], default="baseline", help="Which of a download's scans to take."
+        "--sessions",
+        type=Literal["baseline", "all"],
+        default="baseline",
+        help="Which of a download's scans to take. Runs use each person's first.",
     )
     parser.add_class_arguments(CohortRules, "cohort")
 

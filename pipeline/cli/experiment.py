@@ -47,7 +47,7 @@ def run(arguments: list[str]) -> int:
         print(f"failed: {title}: {failure}")
     if result.page:
         print(f"Page: {result.page}")
-    return 3 if result.failures else 0
+    return 1 if len(result.failures) == result.runs else 3 if result.failures else 0
 
 
 def settings_of(options: Sequence[str]) -> "TrainSettings":

@@ -6,7 +6,11 @@ from typing import Self
 
 from hfcn.pipeline.errors import InputError, unknown
 
-_SEVERITY = {"nc": -2, "cn": -2, "hc": -2, "control": -2, "smci": -1, "pmci": 1, "ad": 2, "dementia": 2}
+_SEVERITY = {
+    **dict.fromkeys(["nc", "cn", "hc", "nl", "control", "healthy", "normal", "nondemented"], -2),
+    **{"smci": -1, "pmci": 1},
+    **dict.fromkeys(["ad", "dementia", "demented"], 2),
+}
 _TAKES_IN = {"mci": {"smci", "pmci"}}
 
 

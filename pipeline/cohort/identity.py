@@ -28,7 +28,9 @@ def require_one_spelling(scans: Iterable[tuple[str, str]]) -> None:
     people: dict[str, str] = {}
     visits: dict[tuple[str, str], str] = {}
     for person, session in scans:
-        first_person = people.setdefault(public_id(person) or bids_name("sub", person.casefold()), person)
+        first_person = people.setdefault(
+            public_id(person) or bids_name("sub", person.casefold().partition("_ses-")[0]), person
+        )
         first_session = visits.setdefault((person, bids_name("ses", session.casefold())), session)
         for first, second in ((first_person, person), (first_session, session)):
             if first != second:
@@ -54,8 +56,8 @@ def twins_error(one: str, other: str) -> InputError:
 def people_among(fitted: pd.DataFrame, scored: pd.DataFrame) -> list[str]:
     """Name those of `scored` who are in `fitted`, which may be of another study, by public id or by image."""
     seen_ids = {known for person in fitted["participant_id"] if (known := public_id(person))}
-    images = _images(scored)
-    same = images["content"].isin(_images(fitted)["content"]) | images["participant_id"].map(public_id).isin(seen_ids)
+    images, seen_images = _images(scored), _images(fitted)["content"].dropna()
+    same = images["content"].isin(seen_images) | images["participant_id"].map(public_id).isin(seen_ids)
     return images.loc[same, "participant_id"].unique().tolist()
 
 
@@ -69,7 +71,7 @@ def require_no_overlap(fitted: pd.DataFrame, scored: pd.DataFrame) -> None:
 
 
 def _images(people: pd.DataFrame) -> pd.DataFrame:
-    """Give a row for each of the hashes in a person's `content`."""
+    """Give a row for each of the hashes in a person's `content`, or one with NaN if there is none."""
     return (
         people[["participant_id"]].assign(content=people["content"].str.split()).explode("content", ignore_index=True)
     )

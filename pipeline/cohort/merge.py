@@ -9,6 +9,8 @@ from hfcn.pipeline.io.tables import column_key
 from hfcn.pipeline.study.layout import SCAN_KEY
 
 _NAMES_SHOWN = 5
+_ADDED_LATER = ["age", "sex", "site", "mmse", "field_strength"]
+"""A download has these columns even if it knows nothing of them, and `features --labels` may have filled them."""
 
 
 def add_to_cohort(
@@ -22,6 +24,7 @@ def add_to_cohort(
     spelling = {column_key(name): name for name in cohort.columns}
     new = table.rename(columns=lambda name: spelling.get(column_key(name), name)).set_index(SCAN_KEY)
     old = cohort.set_index(SCAN_KEY)
+    new = new.drop(columns=[name for name in _ADDED_LATER if name in old and name in new and (new[name] == "").all()])
     unlisted = old[~old.index.isin(new.index)]
     renamed = unlisted["t1"].isin(new["t1"]) & (unlisted["t1"] != "")
     dropped = unlisted["t1"].isin(left_out) & ~renamed

@@ -11,7 +11,7 @@ from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.tables import blank_if_missing, find_column, read_table
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 
-_DESCRIBING = ["age", "sex", "site", "field_strength", "simulated"]
+DESCRIBING = ["age", "sex", "site", "field_strength", "simulated"]
 _PAIR = ["participant_id", "other_participant_id"]
 
 
@@ -54,7 +54,7 @@ def select_people(study: Study, target: str, classes: Classes, needs: Needs, *, 
     labels = blank_if_missing(baseline[target])
     if every_class:
         classes.require_in(labels, target)
-    people = baseline[[*SCAN_KEY, *baseline.columns.intersection(_DESCRIBING)]]
+    people = baseline[[*SCAN_KEY, *baseline.columns.intersection(DESCRIBING)]]
     people = _with_scans(study, people.assign(label=labels, diagnosis=labels.map(classes.of)), baseline["t1"], needs)
     if needs.features is not None:
         people = _with_features(people, needs.features)

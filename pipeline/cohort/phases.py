@@ -16,7 +16,7 @@ def write_phase_splits(study: Study, cohort: pd.DataFrame) -> list[str]:
     """Save or extend the splits, if the study has people of both phases. Give their names."""
     if "phase" not in cohort or not {"ADNI1", "ADNI2"} <= set(cohort["phase"]):
         return []
-    people = baseline_scans(cohort).set_index("participant_id")
+    people = baseline_scans(cohort.assign(diagnosis=cohort.get("diagnosis", ""))).set_index("participant_id")
     for name, (trained, tested) in _SPLITS.items():
         labels = people.loc[people["phase"].isin([trained, tested]), "diagnosis"].str.casefold().to_dict()
         extend_split(study, name, labels, partial(_deal, people.index[people["phase"] == tested].tolist()))

@@ -21,21 +21,24 @@ def with_labels(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Give the new cohort, and say what changed.
 
-    An empty cell clears a value only for someone without a scan, and only if it stands in a table of the user's own.
+    Only someone without a scan loses a value: by an empty cell in a table of the user's own, or their diagnosis if the
+    tables now exclude them.
     """
     people = cohort.set_index(SCAN_KEY)
     listed = people[people.index.get_level_values(0).map(person_key).isin(labels.people.keys())]
     if listed.empty:
         raise _nobody_in_common(labels, source)
     stated = [labels.people[person_key(person)].columns for person, _ in listed.index]
-    given = _given(listed.index, labels, rules, source)
-    columns = people.columns[people.columns.isin(set().union(*stated))].union(given.columns, sort=False)
+    given, excluded = _given(listed.index, labels, rules, source)
+    touched = set().union(*stated, ["diagnosis", "diagnosis_source"] if excluded.any() else [])
+    columns = people.columns[people.columns.isin(touched)].union(given.columns, sort=False)
     new = given.reindex(columns=columns, fill_value="")
     people = people.reindex(columns=people.columns.union(columns, sort=False), fill_value="")
     old = people.loc[new.index, columns]
 
     scanned = (listed["t1"] != "").to_numpy()[:, None]
-    clears = np.array([columns.isin(own) for own in stated]) & ~scanned
+    unlabels = excluded[:, None] & columns.isin(["diagnosis", "diagnosis_source"])
+    clears = (np.array([columns.isin(own) for own in stated]) | unlabels) & ~scanned
     stays = ((new == "") & ~clears) | ((old != "") & scanned & columns.isin(_OF_THE_SCAN))
     merged = new.mask(stays, old)
     people.loc[new.index, columns] = merged
@@ -43,16 +46,17 @@ def with_labels(
     return people.reset_index(), notes
 
 
-def _given(scans: pd.Index, labels: Tables, rules: CohortRules, source: Path) -> pd.DataFrame:
-    """Give what the label tables say of each scan, without the columns that they leave empty."""
+def _given(scans: pd.Index, labels: Tables, rules: CohortRules, source: Path) -> tuple[pd.DataFrame, np.ndarray]:
+    """Give what the label tables say of each scan, without the columns that they leave empty, and whom they exclude."""
     assembly = Assembly(labels, rules, all_sessions=True)
     assembly.add(Scan(person, source, "", session=session) for person, session in scans)
     rows = pd.DataFrame(assembly.rows, dtype=str) if assembly.rows else pd.DataFrame(columns=SCAN_KEY)
     given = rows.set_index(SCAN_KEY).drop(columns=["t1", "t1_version"], errors="ignore")
+    excluded = ~scans.get_level_values(0).isin(rows["participant_id"])
     given = given.reindex(scans).fillna("").astype(str)
     if "split" in given:
         given["split"] = read_sides(given["split"], source, blank_allowed=True)
-    return given.loc[:, (given != "").any()]
+    return given.loc[:, (given != "").any()], excluded
 
 
 def _nobody_in_common(labels: Tables, source: Path) -> InputError:

@@ -25,7 +25,7 @@ def read_cohort_table(path: Path) -> pd.DataFrame:
         table[column] = blank_if_missing(table[column])
     for column in table.columns.intersection(["t1", "pet"]):
         table[column] = [_absolute(cell, path.parent) for cell in table[column]]
-    for column in table.columns.intersection(["age", "mmse"]):
+    for column in table.columns.intersection(["age", "mmse", "field_strength"]):
         table[column] = table[column].mask(to_numbers(table[column]).notna(), table[column].str.replace(",", "."))
     if "session_id" not in table:
         table["session_id"] = ""

@@ -6,15 +6,15 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from hfcn.pipeline.cohort.demographics import ages_of
 from hfcn.pipeline.errors import InputError
-from hfcn.pipeline.io.tables import to_numbers
 
 _FIRST_VISITS = ("", "bl", "baseline", "base", "sc", "scmri", "screen", "screening", "init", "pre")
 
 
 def baseline_scans(cohort: pd.DataFrame) -> pd.DataFrame:
     """Keep each person's first scan, by age where all their scans have one, and then by session name."""
-    ages = to_numbers(cohort["age"]) if "age" in cohort else pd.Series(0.0, index=cohort.index)
+    ages = ages_of(cohort["age"]) if "age" in cohort else pd.Series(0.0, index=cohort.index)
     ages = ages.mask(ages.isna().groupby(cohort["participant_id"]).transform("any"), 0)
     youngest = cohort[ages == ages.groupby(cohort["participant_id"]).transform("min")]
     sessions = defaultdict(list)

@@ -12,7 +12,7 @@ from hfcn.pipeline.cohort.demographics import demographics
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.evaluation.metrics import estimate_metrics, mean_auc
 from hfcn.pipeline.evaluation.paired import Difference, corrected_t, delong, holm, mcnemar
-from hfcn.pipeline.evaluation.predictions import class_names
+from hfcn.pipeline.evaluation.predictions import as_arrays, class_names
 
 _AGE_EDGES, _AGE_BANDS = [0, 65, 75, 85, np.inf], ["under 65", "65 to 74", "75 to 84", "85 and over"]
 
@@ -53,13 +53,9 @@ class Comparison:
         labels, folds = self._first["diagnosis"], self._first.groupby("fold").indices.values()
         return [np.asarray(rows) for rows in folds if labels.iloc[rows].nunique() == len(self.classes)]
 
-    def _arrays(self, rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        truth, predicted = (rows[column].map(self.classes.index).to_numpy() for column in ("diagnosis", "predicted"))
-        return truth, predicted, rows[[f"p_{name}" for name in self.classes]].to_numpy(float)
-
     def _scored(self, rows: pd.DataFrame) -> dict[str, Any]:
         row: dict[str, Any] = {"people": len(rows)}
-        for name, estimate in estimate_metrics(*self._arrays(rows)).items():
+        for name, estimate in estimate_metrics(*as_arrays(rows)).items():
             row |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate or [np.nan] * 3, strict=True))
         return row
 
@@ -89,7 +85,7 @@ class Comparison:
         return table.assign(p_holm=table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy())))
 
     def _differences(self, first: pd.DataFrame, second: pd.DataFrame) -> dict[str, Difference]:
-        (truth, decided, scores), (_, others, other_scores) = self._arrays(first), self._arrays(second)
+        (truth, decided, scores), (_, others, other_scores) = as_arrays(first), as_arrays(second)
         if self.folds == 1:
             enough = np.bincount(truth, minlength=len(self.classes)).min() > 1
             auc = delong(truth, scores, other_scores) if enough else Difference(*[np.nan] * 4)

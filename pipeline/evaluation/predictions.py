@@ -29,10 +29,26 @@ def class_names(predictions: pd.DataFrame) -> list[str]:
     return [column[2:] for column in predictions.columns if column[:2].lower() == "p_"]
 
 
-def read_predictions(path: Path) -> pd.DataFrame:
-    """Read and check a table. Only `participant_id`, `diagnosis` and the `p_<class>` columns are required."""
-    table = read_table(path, ["participant_id", "diagnosis"], [*_COLUMNS[1:4], "predicted", "simulated"])
-    if "reason" in table and class_names(table):  # Scans that `predict` could not score.
+def with_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """Turn the probabilities of a table that this package wrote into numbers."""
+    return table.astype({f"p_{name}": float for name in class_names(table)})
+
+
+def as_arrays(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Give the true and the predicted classes' indices, `(N,)`, and the probabilities, `(N, C)`."""
+    classes = class_names(rows)
+    truth, predicted = (rows[column].map(classes.index).to_numpy() for column in ("diagnosis", "predicted"))
+    return truth, predicted, rows[[f"p_{name}" for name in classes]].to_numpy(float)
+
+
+def read_predictions(path: Path) -> tuple[pd.DataFrame, int]:
+    """Read and check a table. Only `participant_id`, `diagnosis` and the `p_<class>` columns are required.
+
+    Returns:
+        The rows that have probabilities, and the number of those that have a `reason` instead.
+    """
+    table = listed = read_table(path, ["participant_id", "diagnosis"], [*_COLUMNS[1:4], "predicted", "simulated"])
+    if "reason" in table and class_names(table):
         table = table[(table["reason"] == "") | (table.filter(regex="^[pP]_") != "").any(axis=1)]
     table["diagnosis"] = blank_if_missing(table["diagnosis"])
     if (table["diagnosis"] == "").all():
@@ -54,7 +70,7 @@ def read_predictions(path: Path) -> pd.DataFrame:
         table[column] = matched
     table["split"] = read_sides(table["split"], path) if "split" in table else "test"
     _require_one_side_each(table, path)
-    return table
+    return table, len(listed) - len(table)
 
 
 def _require_one_side_each(table: pd.DataFrame, path: Path) -> None:

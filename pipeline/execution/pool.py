@@ -10,7 +10,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
-from hfcn.pipeline.errors import HfcnError
+from hfcn.pipeline.errors import HfcnError, error_text
 from hfcn.pipeline.execution.allocator import keep_freed_memory, lasting_imports
 from hfcn.pipeline.execution.signals import how_it_ended
 
@@ -87,7 +87,7 @@ def _serve(function: str, pipe: Connection) -> None:
         except OSError as error:
             result = error
         except Exception as error:
-            result = HfcnError(f"{type(error).__name__}: {error}")
+            result = HfcnError(f"{type(error).__name__}: {error_text(error)}")
         pipe.send(result)
 
 

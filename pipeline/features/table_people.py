@@ -34,8 +34,10 @@ class Roster:
     def admit(self, tables: Sequence[FeatureTable]) -> None:
         """Find each new person's baseline among the visits that any of the tables names."""
         scans: dict[tuple[str, str], Scan] = {}
+        known = {*self.labels.people, *self.baselines}
         for table in tables:
-            self._require_same_zeros(table)
+            _require_same_zeros(table, known)
+            known.update(map(person_key, table.ids["participant_id"]))
             for person, session in table.ids.itertuples(index=False):
                 if session and (key := person_key(person)) not in self.baselines:
                     scan = Scan(self._as_labelled(key, person)[0], table.path, "", session=session)
@@ -47,7 +49,6 @@ class Roster:
 
     def baseline_values(self, table: FeatureTable) -> pd.DataFrame:
         """Give each person's baseline row, under the cohort's ids. A row that names no visit is taken to be it."""
-        self._require_same_zeros(table)
         assembly = Assembly(self.labels, self.rules, all_sessions=False)
         scans = []
         for row, person, session in table.ids.itertuples():
@@ -77,13 +78,13 @@ class Roster:
             return known.participant_id, first_visit(person, list(known.session_ids.values()))
         return known.participant_id, ""
 
-    def _require_same_zeros(self, table: FeatureTable) -> None:
-        """A spreadsheet turns 007 into 7, and the people whose ids have no such zeros would still match."""
-        known = {*self.labels.people, *self.baselines}
-        unpadded = {key.lstrip("0"): key for key in known if key.isdecimal()}
-        for row, person in table.ids["participant_id"].items():
-            if (key := person_key(person)) not in known and key.lstrip("0") in unpadded:
-                raise InputError(
-                    f'{table.place(row, table.id_title)} is "{person}", and another table has '
-                    f'"{unpadded[key.lstrip("0")]}". Spell them alike: a spreadsheet may have dropped the zeros.'
-                )
+
+def _require_same_zeros(table: FeatureTable, known: set[str]) -> None:
+    """A spreadsheet turns 007 into 7, and the people whose ids have no such zeros would still match."""
+    unpadded = {key.lstrip("0"): key for key in known if key.isdecimal()}
+    for row, person in table.ids["participant_id"].items():
+        if (key := person_key(person)) not in known and key.lstrip("0") in unpadded:
+            raise InputError(
+                f'{table.place(row, table.id_title)} is "{person}", and another table has '
+                f'"{unpadded[key.lstrip("0")]}". Spell them alike: a spreadsheet may have dropped the zeros.'
+            )

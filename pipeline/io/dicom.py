@@ -18,7 +18,8 @@ from hfcn.pipeline.errors import ScanError
 from hfcn.pipeline.io.series_names import fdg_rank, is_other_than_fdg, is_other_than_t1, t1_rank
 
 _TAGS = [
-    *("SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "ProtocolName", "Modality", "ImageType"),
+    *("StudyInstanceUID", "SeriesInstanceUID", "SeriesNumber", "SeriesDescription", "ProtocolName"),
+    *("Modality", "ImageType"),
     *("ImagesInAcquisition", "NumberOfSlices", "NumberOfTimeSlices"),
     *("CorrectedImage", "FrameReferenceTime", "ActualFrameDuration"),
     *("Rows", "Columns", "NumberOfFrames", "ImagePositionPatient", "ImageOrientationPatient", "MagneticFieldStrength"),
@@ -91,6 +92,8 @@ def t1_series(folder: Path) -> Series:
     candidates = [series for series in volumes if t1_rank(series.description) is not None]
     if not candidates and len(volumes) != 1:
         raise ScanError(f"no series in {folder} is clearly a 3D T1: {_listed(found)}. Give the folder of one series")
+    if len({series.headers[0].get("StudyInstanceUID") for series in candidates}) > 1:
+        raise ScanError(f"{folder} holds T1s of several visits: {_listed(candidates)}. Give the folder of one")
     return min(candidates or volumes, key=_preference)
 
 

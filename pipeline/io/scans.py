@@ -184,7 +184,7 @@ def _checked_affine(image: Any, path: Path) -> np.ndarray:
             raise ScanError(f"the qform and sform of {path.name} disagree on left and right")
         scale = _MM_PER_UNIT.get(image.header.get_xyzt_units()[0], 1.0)
         affine = np.diag([scale, scale, scale, 1]) @ image.affine
-    elif isinstance(image, nib.MGHImage) or (isinstance(image, nib.AnalyzeImage) and _has_matrix(path)):
+    elif _has_matrix(image, path):
         affine = image.affine
     else:
         raise ScanError(
@@ -196,9 +196,16 @@ def _checked_affine(image: Any, path: Path) -> np.ndarray:
     return affine
 
 
-def _has_matrix(path: Path) -> bool:
-    """nibabel takes an empty .mat for none, and then assumes an orientation."""
-    return (matrix := path.with_suffix(".mat")).exists() and matrix.stat().st_size > 0
+def _has_matrix(image: Any, path: Path) -> bool:
+    """nibabel silently assumes an orientation where MGH's `goodRASFlag` is 0, or Analyze's .mat is missing or empty."""
+    if isinstance(image, nib.MGHImage):
+        with ImageOpener(path) as file:
+            return any(file.read(30)[28:])
+    return (
+        isinstance(image, nib.AnalyzeImage)
+        and (matrix := path.with_suffix(".mat")).exists()
+        and matrix.stat().st_size > 0
+    )
 
 
 def _check_shape(shape: tuple[int, ...], *, frames: bool = False) -> None:

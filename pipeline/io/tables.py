@@ -40,6 +40,9 @@ class Header(NamedTuple):
     optional: Sequence[str] = ()
     rest: bool = False
 
+    def fits(self, keys: set[str]) -> bool:
+        return keys.issuperset(map(column_key, self.required))
+
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
     """Read the table whose header holds the required columns, wherever it starts and whatever separates it.
@@ -69,36 +72,46 @@ def read_first_match(
 
     Rows that were no such header are added to `seen`. Without it, a table that plainly has none is not read at all.
     """
-    wanted = [set(map(column_key, header.required)) for header in headers]
     try:
-        if seen is None and not _might_hold(path, wanted):
+        if seen is None and not _might_hold(path, headers):
             return None
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
-        for rows in _sheets(path) if path.suffix.lower() == ".xlsx" else _splittings(path, separators):
-            for number, row in enumerate(islice(rows, _HEADER_WITHIN_ROWS), start=1):
-                keys = set(map(column_key, row))
-                for index in (index for index, required in enumerate(wanted) if required <= keys):
-                    return index, _parse(path, headers[index], row, enumerate(rows, start=number + 1))
-                if seen is not None:
-                    seen.append([cell.strip() for cell in row if cell.strip()])
+        if path.suffix.lower() != ".xlsx":
+            return next(_matches(path, _splittings(path, separators), headers, seen), None)
+        first, *others = [*_matches(path, _sheets(path), headers, seen)] or [None]
+        if first and any(index == first[0] and len(table) for index, table in others):
+            columns = " and ".join(headers[first[0]].required)
+            raise InputError(f"several sheets of {path} have the column {columns}. Join them, or save each as a file.")
+        return first
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f'{path} is not UTF-8 text. Save the table as "CSV UTF-8" or as XLSX.') from error
     except (csv.Error, zipfile.BadZipFile, KeyError) as error:
         raise InputError(f"{path} is not a readable table: {error}.") from error
-    return None
 
 
-def _might_hold(path: Path, wanted: Sequence[set[str]]) -> bool:
+def _matches(
+    path: Path, readings: Iterable[Iterator[list[str]]], headers: Sequence[Header], seen: Rows | None
+) -> Iterator[tuple[int, pd.DataFrame]]:
+    for rows in readings:
+        for number, row in enumerate(islice(rows, _HEADER_WITHIN_ROWS), start=1):
+            keys = set(map(column_key, row))
+            if fitting := [index for index, header in enumerate(headers) if header.fits(keys)]:
+                yield fitting[0], _parse(path, headers[fitting[0]], row, enumerate(rows, start=number + 1))
+            elif seen is not None:
+                seen.append([cell.strip() for cell in row if cell.strip()])
+
+
+def _might_hold(path: Path, headers: Sequence[Header]) -> bool:
     """Look at the ASCII of a table's first lines, so that an unrelated file stops nothing by its size or encoding."""
     if path.suffix.lower() == ".xlsx":
         return True
     with path.open("rb") as file:
         lines = file.read(1 << 20).decode("ascii", "ignore").replace("\0", "").splitlines()[: 2 * _HEADER_WITHIN_ROWS]
     names = (set(map(column_key, re.split(r'[\t,;|"]', line))) for line in lines)
-    return any(required <= keys for keys in names for required in wanted)
+    return any(header.fits(keys) for keys in names for header in headers)
 
 
 def _parse(path: Path, header: Header, titles: list[str], rows: Iterable[tuple[int, list[str]]]) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from hfcn.lightning_modules.dmil_stage import DMILStage
 from hfcn.lightning_modules.patch_data import Scan, plain_batches
 from hfcn.lightning_modules.ranks import on_first
 from hfcn.models.dmil import DMIL, PATCH_SIZE
-from hfcn.models.loss import balancing_weights
+from hfcn.models.loss import weights_of_classes
 from hfcn.pipeline.errors import require_range
 from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.locations.maps import painted_patches
@@ -109,7 +109,7 @@ class DMILMethod(Method):
         )
         torch.manual_seed(context.seed)
         self.network, model = self._network(torch.from_numpy(centres_mm)), self.model
-        weights = balancing_weights(torch.from_numpy(labels_of(train)), self.classes) ** model.class_weights
+        weights = weights_of_classes(torch.from_numpy(labels_of(train)), self.classes, balance=model.class_weights)
         module = DMILStage(self.network, class_weights=weights, optimiser=self._optimiser, seed=context.seed)
         people = [_scan(each.record, each.label) for each in train], [_scan(each.record, each.label) for each in val]
         sample = people[0][:: -(-len(train) // _PEOPLE_FOR_MEANS)]

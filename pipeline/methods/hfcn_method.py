@@ -16,7 +16,7 @@ from hfcn.lightning_modules.ranks import on_first
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.heat_network import HeatNetwork
 from hfcn.models.hfcn import HFCN
-from hfcn.models.loss import balancing_weights
+from hfcn.models.loss import weights_of_classes
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.volume import Volume
@@ -148,7 +148,7 @@ class HFCNMethod(Method):
                 f"{MIN_VAL_PER_CLASS} in every class."
             )
         labels = torch.tensor([example.label for example in train])
-        weights = balancing_weights(labels, self.classes) if self.model.class_weights else torch.ones(self.classes)
+        weights = weights_of_classes(labels, self.classes, balance=self.model.class_weights)
         train_scans, val_scans = ([self._scan(each.record, each.label) for each in side] for side in (train, val))
         return StageRunner(self.model, self.data, context, train_scans, val_scans, weights, choose_best)
 

@@ -84,7 +84,7 @@ class StageRunner:
         self.settle(network.to(device), module.level_weights)
 
     def settle(self, network: PatchNetwork, levels: Collection[str]) -> None:
-        """Recompute these levels' batch-norm statistics in full precision, as predictions are made."""
+        """Recompute these levels' batch-norm statistics without 16 bits, as predictions are made."""
         recompute_statistics(network, levels, self._statistics_batches(network))
 
     def _statistics_batches(self, network: PatchNetwork, *, keep: bool = False, frozen: bool = False) -> DataLoader:

@@ -8,30 +8,28 @@ import numpy as np
 import pandas as pd
 
 from hfcn.models.kernel_svm import KernelSVM, Part, candidates, cross_validate
-from hfcn.pipeline.errors import require_each, require_range
+from hfcn.pipeline.errors import require_each
 from hfcn.pipeline.features.matrix import split_name
 from hfcn.pipeline.methods.feature_svm import FeatureSVM
 from hfcn.pipeline.methods.interface import Context, Example, Fitted, labels_of
+from hfcn.pipeline.methods.linear_method import Tuning
 
 
 @dataclass(frozen=True)
-class KernelModel:
+class KernelModel(Tuning):
     """What cross-validation inside the training people chooses from, beside the modalities' weights.
 
     Args:
         widths: Of the kernels, as multiples of the usual squared distance between two people.
         costs: Of a mistake: the SVM's C.
-        folds: Of that cross-validation.
     """
 
     widths: tuple[float, ...] = (0.5, 1.0, 4.0)
     costs: tuple[float, ...] = (0.3, 1.0, 3.0)
-    folds: int = 5
 
     def __post_init__(self) -> None:
-        require_range("--model.folds", self.folds, 2, 20)
+        super().__post_init__()
         require_each("--model.widths", self.widths, 1e-4, 1e4)
-        require_each("--model.costs", self.costs, 1e-4, 1e4)
 
 
 class MKSVM(FeatureSVM):

@@ -16,7 +16,7 @@ from hfcn.lightning_modules.callbacks import KeepBest, ReportEpochs
 from hfcn.lightning_modules.mpfr_phases import STEPS_PER_EPOCH, Diagnosis, Phase, Reconstruction
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.models.feature_network import FeatureNetwork, SigmoidLayer, hide_part_of_one_modality
-from hfcn.models.loss import balancing_weights
+from hfcn.models.loss import weights_of_classes
 from hfcn.pipeline.methods.feature_method import FeatureMethod
 from hfcn.pipeline.methods.interface import Context, Example, Fitted, can_choose, labels_of
 from hfcn.pipeline.methods.mpfr_settings import SAEModel
@@ -71,7 +71,7 @@ class SAE(FeatureMethod):
     def _diagnose(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
         phase = self.model.phase_c
         batch, held_out = ([self.inputs(self.values(side)), torch.from_numpy(labels_of(side))] for side in (train, val))
-        weights = balancing_weights(batch[1], self.classes) if self.model.class_weights else torch.ones(self.classes)
+        weights = weights_of_classes(batch[1], self.classes, balance=self.model.class_weights)
         self.network.replace_head(self.classes)
         module = Diagnosis(self.network, phase.weight_decay / len(train), weights)
         choose = can_choose(held_out[1].tolist(), self.classes)

@@ -9,6 +9,8 @@ import yaml
 
 from hfcn.pipeline.errors import InputError, require_range
 
+TPE_RANDOM_TRIALS = 10
+
 
 @dataclass(frozen=True)
 class Search:
@@ -19,7 +21,7 @@ class Search:
         folds: Of the cross-validation that scores a trial.
         space: What to vary, such as [model.lr=1e-4..1e-2 log, model.width=0.25|0.5]. By default the method's own
             list, less any setting that you have changed.
-        sampler: random is the MPFR paper's. tpe draws values near those that have done well.
+        sampler: random is the MPFR paper's. After 10 random trials, tpe draws values near those that did well.
     """
 
     trials: int = 0
@@ -32,6 +34,8 @@ class Search:
         require_range("--search.folds", self.folds, 2, 20)
         if self.space and not self.trials:
             raise InputError("--search.space needs --search.trials, the number of tries in each fold.")
+        if self.sampler == "tpe" and 0 < self.trials <= TPE_RANDOM_TRIALS:
+            raise InputError(f"tpe draws its first {TPE_RANDOM_TRIALS} trials at random. Give more --search.trials.")
 
     def describe(self, dimensions: Sequence["Dimension"], folds: Sequence[int]) -> str:
         """Write the search's sentences of a methods paragraph, which follow the first fold's settings."""

@@ -11,16 +11,12 @@ from typing import Any
 
 from jsonargparse import ArgumentError, ArgumentParser
 
-from hfcn.models.calibration import Calibration
 from hfcn.pipeline.cohort.classes import Classes
 from hfcn.pipeline.errors import InputError, require_range, unknown
-from hfcn.pipeline.io.files import read_json, write_json
 from hfcn.pipeline.io.nested import flattened
 from hfcn.pipeline.methods.interface import Method
 from hfcn.pipeline.methods.registry import DEFAULT_METHOD, method_class
 from hfcn.pipeline.methods.search_space import Dimension, Search, parse_dimension
-
-_FOLD_SETTINGS, _CALIBRATION = "settings.json", "calibration.json"
 
 
 @dataclass(frozen=True)
@@ -113,32 +109,12 @@ class TrainSettings:
         return json.loads(json.dumps(asdict(self), default=os.fspath))
 
     def identifying(self) -> dict[str, Any]:
-        """Give the settings with the last part of each path only, so that a moved study's runs stay the same runs."""
+        """Give what decides the results. Of a path that is the last part, so that a moved study keeps its runs."""
         settings = self.to_dict()
+        settings["data"].pop("num_workers", None)
         return settings | {
             name: Path(settings[name]).name for name in ("init_from", "locations_from") if settings[name]
         }
-
-
-def save_fold(folder: Path, settings: TrainSettings, method: Method, calibration: Calibration) -> None:
-    """Write a fold's model with its own settings, which after a search differ from fold to fold."""
-    write_json(
-        folder / _FOLD_SETTINGS, {key: settings.to_dict()[key] for key in ("method", "classes", "model", "data")}
-    )
-    write_json(folder / _CALIBRATION, asdict(calibration))
-    method.save(folder)
-
-
-def fold_settings(folder: Path) -> TrainSettings:
-    return TrainSettings(**read_json(folder / _FOLD_SETTINGS))
-
-
-def load_calibration(folder: Path) -> Calibration:
-    return Calibration(**read_json(folder / _CALIBRATION))
-
-
-def load_fold(folder: Path) -> Method:
-    return fold_settings(folder).new_method().load(folder)
 
 
 def from_dict(kind: type, values: Mapping[str, Any]) -> Any:

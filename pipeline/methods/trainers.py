@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 import torch
-from jsonargparse import ArgumentParser
+from jsonargparse import ArgumentError, ArgumentParser
 from lightning_fabric.utilities.exceptions import MisconfigurationException
 from pytorch_lightning import Callback, Trainer
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -28,7 +28,7 @@ FIXED: dict[str, Any] = {
 NOT_OFFERED = {
     *FIXED,
     *("default_root_dir", "enable_checkpointing", "fast_dev_run", "barebones", "overfit_batches"),
-    *("strategy", "sync_batchnorm"),
+    *("strategy", "sync_batchnorm", "plugins"),
 }
 """Trainer arguments that a run sets itself, or that would break it."""
 
@@ -43,7 +43,7 @@ def check_trainer(settings: Mapping[str, Any]) -> Trainer:
         raise InputError("--trainer.max_epochs must be at least 1, or no stage would end.")
     try:
         return new_trainer(settings, epochs=1, callbacks=[], enable_checkpointing=False)
-    except (MisconfigurationException, ValueError, RuntimeError, TypeError) as error:
+    except (ArgumentError, MisconfigurationException, ValueError, RuntimeError, TypeError) as error:
         raise InputError(f"the --trainer settings cannot be used: {error}") from error
 
 
@@ -66,7 +66,7 @@ def new_trainer(settings: Mapping[str, Any], *, epochs: int, callbacks: Sequence
     options["max_epochs"] = options["max_epochs"] or epochs
     options["benchmark"] = bool(options["benchmark"])  # cuDNN's timed choice of algorithm would not repeat.
     # Inside a Slurm job Lightning would otherwise requeue it by itself, and reload its own files for that.
-    options["plugins"] = options["plugins"] or LightningEnvironment()
+    options["plugins"] = LightningEnvironment()
     return Trainer(**{**options, **FIXED, **own})
 
 

@@ -17,6 +17,7 @@ from hfcn.pipeline.methods.interface import Context, Example, Fitted, Record, St
 from hfcn.pipeline.methods.kept import keep_side_by_side, kept_paths
 from hfcn.pipeline.methods.linear_method import LinearMethod
 
+_WAY_OUT = "To leave it out, fail it with hfcn preprocess --overrule."
 _CUBE_MM = 25
 """A voxel's evidence is tiny. Maps show that of a cube of this side that is like it throughout."""
 
@@ -69,7 +70,7 @@ class VBM(LinearMethod):
     def vector(self, record: Record) -> np.ndarray:
         (path,) = kept_paths(record.files, record.cache, self._kept_as, 1)
         for error in [] if path.exists() else self._segment([record], Executor()):
-            raise ScanError(f'the scan of "{record.participant_id}" cannot be segmented: {error}')
+            raise ScanError(f'the scan of "{record.participant_id}" cannot be segmented: {error}. {_WAY_OUT}')
         return np.load(path, mmap_mode="r")
 
     def select(self, train: Sequence[Example], context: Context) -> list[np.ndarray]:

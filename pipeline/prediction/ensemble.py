@@ -12,8 +12,9 @@ import pandas as pd
 from hfcn.models.calibration import Calibration, under_shares
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.features.matrix import row_hashes, split_name
+from hfcn.pipeline.methods.fold_files import load_calibration, load_fold
 from hfcn.pipeline.methods.interface import Findings, Method, Record
-from hfcn.pipeline.methods.settings import TrainSettings, load_calibration, load_fold
+from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.prediction.card import Card
 from hfcn.pipeline.prediction.folder import Description, model_folder, short_hashes
 

@@ -12,6 +12,11 @@ from hfcn.pipeline.prediction.ensemble import Ensemble
 from hfcn.pipeline.prediction.verdict import Prediction
 from hfcn.pipeline.study.layout import SCAN_KEY
 
+_OTHER_SCANS = (
+    "A model holds no ids, so other scans of its training people would count here, and flatter the figures. "
+    "hfcn evaluate checks ids."
+)
+
 
 def prediction_table(
     ensemble: Ensemble, people: pd.DataFrame, answers: list[Prediction | str], shares: np.ndarray
@@ -40,9 +45,11 @@ def labelled_metrics(table: pd.DataFrame, baselines: pd.DataFrame, notes: list[s
         "as they are not a person's first scan": (table["diagnosis"] != "").sum() - len(labelled),
     }
     left_out = [f"Left out of the metrics, {why}: {count}." for why, count in counts.items() if count]
-    for note in left_out:
+    scored = labelled[~seen & ~failed]
+    own_notes = [*left_out, _OTHER_SCANS] if len(scored) else left_out
+    for note in own_notes:
         say(note)
-    return summarise(labelled[~seen & ~failed], notes + left_out) if (~seen & ~failed).any() else None
+    return summarise(scored, notes + own_notes) if len(scored) else None
 
 
 def _row(ensemble: Ensemble, person: dict[Any, str], answer: Prediction | str) -> dict[str, Any]:

@@ -36,7 +36,8 @@ class Study:
     def open_or_create(cls, root: Path | str) -> Self:
         study = cls(Path(root).expanduser().resolve())
         if not study._is_ours():
-            own_names = (study.description, study.cohort, study.scans, study.excluded, study.duplicates, study.qc_page)
+            tables = (study.cohort, study.scans, study.excluded, study.duplicates, study.overrules)
+            own_names = (study.description, study.qc_page, study.features, *tables)
             if study.root.is_file() or any(path.exists() for path in own_names):
                 raise InputError(f"{root} holds files that a study would overwrite. Give --study a new folder.")
             write_json(

@@ -29,7 +29,7 @@ class Run:
 
     @classmethod
     def open_finished(cls, root: Path | str) -> Self:
-        run = cls(Path(root).resolve())
+        run = cls(Path(root).expanduser().resolve())
         if not run.config.exists():
             raise InputError(f"{root} is not a run. Runs are the folders in STUDY/runs.")
         if not run.is_finished:

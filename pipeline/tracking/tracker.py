@@ -1,5 +1,6 @@
 """Copy a run into MLflow. Only the coordinator does, from files, so an outage loses nothing."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
@@ -91,9 +92,8 @@ class Tracker:
         for key, value in flattened(summary).items():
             *path, last = key.split(".")
             if value is not None and (path[0] in ("train", "val", "test") or key.endswith(".auc.value")):
-                points.append(
-                    ("/".join(path) + ("" if last == "value" else f"_{last}"), value, int(time.time() * 1000), 0)
-                )
+                name = "/".join(re.sub(r"[^\w -]", "_", part) or "_" for part in path)  # MLflow refuses other marks.
+                points.append((name + ("" if last == "value" else f"_{last}"), value, int(time.time() * 1000), 0))
         self._log(points, part)
 
     def log_files(self, paths: Sequence[Path]) -> None:

@@ -9,8 +9,9 @@ from hfcn.pipeline.cohort.identity import people_among
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.io.files import digest, file_digest
 from hfcn.pipeline.locations.table import AXES, read_coordinates, read_locations
+from hfcn.pipeline.methods.fold_files import fold_settings
 from hfcn.pipeline.methods.interface import Start
-from hfcn.pipeline.methods.settings import TrainSettings, fold_settings
+from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.prediction.folder import Description
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.study.run import Run
@@ -104,7 +105,7 @@ def _from_table(path: Path, study: Study, folds: list[int]) -> Inheritance:
 
 
 def _from_model(folder: Path) -> Start:
-    return Start(str(folder), fold_settings(folder).to_dict()["model"], from_run=True)
+    return Start(str(folder), fold_settings(folder).to_dict()["model"])
 
 
 def _at(points: pd.DataFrame, *, from_run: bool) -> Start:

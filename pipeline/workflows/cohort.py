@@ -12,6 +12,7 @@ from hfcn.pipeline.cohort.downloads.read import Download, read_download
 from hfcn.pipeline.cohort.downloads.records import NO_T1, person_key
 from hfcn.pipeline.cohort.exclusions import read_exclusions, write_exclusions
 from hfcn.pipeline.cohort.merge import add_to_cohort
+from hfcn.pipeline.cohort.overrules import read_overrules
 from hfcn.pipeline.cohort.phases import write_phase_splits
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.errors import InputError
@@ -71,6 +72,7 @@ def updated_cohort(
     with exclusive(opened.root):
         earlier = opened.read_cohort() if opened.cohort.exists() else download.cohort[:0]
         scans, changes = add_to_cohort(earlier, download.cohort, download.unused["path"])
+        _require_same_ids(opened, earlier, scans)
         conflicts = download.unused[download.unused["reason"].str.startswith("conflicting")].drop_duplicates(
             "participant_id"
         )
@@ -79,6 +81,7 @@ def updated_cohort(
         ]
         say("\n".join([*download.notes, *shown, *changes]))
         _forget_changed_scans(opened, earlier, scans)
+        _forget_passes(opened, earlier, scans)
         write_table(opened.cohort, scans)
         write_exclusions(opened, "cohort", _exclusions(opened, download, earlier, scans))
         if splits := write_phase_splits(opened, scans):
@@ -86,11 +89,34 @@ def updated_cohort(
         yield Cohort(opened, scans, download.cohort)
 
 
+def _require_same_ids(study: Study, earlier: pd.DataFrame, now: pd.DataFrame) -> None:
+    """Under a new id someone would be dealt again, and could move from testing to training."""
+    gone = earlier[~earlier["participant_id"].isin(now["participant_id"]) & (earlier["t1"] != "")]
+    if any(study.splits.glob("*.tsv")):
+        for scan in gone.merge(now, on="t1", suffixes=("", "_now")).itertuples():
+            raise InputError(
+                f'{scan.t1} is now "{scan.participant_id_now}", and the study\'s splits know it as '
+                f'"{scan.participant_id}". Spell it so, or delete {study.splits} to split anew; '
+                "earlier runs will then not be comparable."
+            )
+
+
 def _forget_changed_scans(study: Study, earlier: pd.DataFrame, now: pd.DataFrame) -> None:
     """A row that now names another file must not be trained on with the old file's results."""
     if study.scans.exists():
         unchanged = earlier[[*SCAN_KEY, "t1"]].merge(now[[*SCAN_KEY, "t1"]])[SCAN_KEY]
         write_table(study.scans, study.read_scans().merge(unchanged))
+
+
+def _forget_passes(study: Study, earlier: pd.DataFrame, now: pd.DataFrame) -> None:
+    """A pass by `--overrule` was given to one file. If the old path is gone, that file has only moved."""
+    if study.overrules.exists():
+        both = earlier.merge(now[[*SCAN_KEY, "t1"]], on=SCAN_KEY, suffixes=("", "_now")).query("t1 != t1_now")
+        replaced = both.loc[[bool(path) and Path(path).exists() for path in both["t1"]], SCAN_KEY]
+        verdicts = read_overrules(study.overrules, earlier, strict=False).merge(replaced, how="left", indicator=True)
+        if (stale := (verdicts.pop("_merge") == "both") & (verdicts["qc"] == "pass")).any():
+            say(f"Passed by --overrule, and checked again as they are other files now: {stale.sum()}.")
+            write_table(study.overrules, verdicts[~stale])
 
 
 def _exclusions(study: Study, download: Download, before: pd.DataFrame, scans: pd.DataFrame) -> pd.DataFrame:

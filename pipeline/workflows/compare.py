@@ -10,13 +10,12 @@ import yaml
 from hfcn.pipeline.cohort.people import once_each
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.evaluation.comparison import Comparison
-from hfcn.pipeline.evaluation.predictions import class_names
+from hfcn.pipeline.evaluation.predictions import class_names, with_scores
 from hfcn.pipeline.io.files import read_json, require_own_folder, write_json
 from hfcn.pipeline.io.tables import read_table, write_table
 from hfcn.pipeline.reports.comparison import write_comparison
 from hfcn.pipeline.study.layout import SCAN_KEY
 from hfcn.pipeline.study.run import Run
-from hfcn.pipeline.workflows.job import with_scores
 
 MAX_RUNS = 20
 
@@ -61,7 +60,7 @@ def compare(runs: Sequence[Path | str], out: Path | str) -> Compared:
 
 def _named(paths: Sequence[Path | str]) -> dict[str, Run]:
     """Runs of one name in several studies take their study's name too."""
-    runs = list(dict.fromkeys(Run.open_finished(Path(path).expanduser()) for path in paths))
+    runs = list(dict.fromkeys(map(Run.open_finished, paths)))
     if not 2 <= len(runs) <= MAX_RUNS:
         raise InputError(f"a comparison takes 2 to {MAX_RUNS} different runs, not {len(runs)}.")
     for names in (

@@ -16,7 +16,8 @@ from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.study.layout import SCAN_KEY
 from hfcn.pipeline.workflows.job import Job
 from hfcn.pipeline.workflows.relay import Relay
-from hfcn.pipeline.workflows.run_plan import RunPlan, require_same_scans
+from hfcn.pipeline.workflows.run_claim import require_same_scans
+from hfcn.pipeline.workflows.run_plan import RunPlan
 from hfcn.pipeline.workflows.run_results import write_results
 from hfcn.pipeline.workflows.search import FoldSearch
 
@@ -45,7 +46,7 @@ class Coordinator:
         if not plan.run.is_finished:
             require_same_scans(plan)
             remove_unfinished(plan.run.root)
-            write_results(plan, list(jobs), self.relay.notes)
+            write_results(plan, list(jobs))
         tracker.log_summary(read_json(plan.run.metrics))
         tracker.log_files(plan.run.results())
 

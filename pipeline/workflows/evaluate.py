@@ -30,8 +30,8 @@ def evaluate(run: Path | str, study: Path | str, out: Path | str) -> dict[str, A
 
     Writes `predictions.tsv` and `metrics.json` into `out`, and returns the content of the latter.
     """
-    finished, other, results = Run.open_finished(run), Study.open(study), Run(Path(out))
-    if results.is_finished or results.config.exists():
+    finished, other, results = Run.open_finished(run), Study.open(study), Run(Path(out).expanduser())
+    if any(path.exists() for path in (results.metrics, results.predictions, results.config)):
         raise InputError(f"{out} already holds results, which are not overwritten. Give --out a new folder.")
     ensemble = Ensemble.load(finished.model)
     description, settings = ensemble.description, ensemble.settings

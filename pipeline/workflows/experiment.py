@@ -24,9 +24,10 @@ from hfcn.pipeline.workflows.train import train
 
 @dataclass(frozen=True)
 class Conducted:
-    """The page, unless the runs were only listed, and the reason for each run that failed."""
+    """The page, unless the runs were only listed; the number of runs; and the reason for each that failed."""
 
     page: Path | None
+    runs: int
     failures: dict[str, str]
 
 
@@ -62,7 +63,7 @@ def experiment(
     steps, cells = plan_experiment(stated, opened, overrides, parse, Executor(opened.root, jobs, slurm))
     _announce(stated.title, steps)
     if plan_only:
-        return Conducted(None, _failures(steps))
+        return Conducted(None, len(steps), _failures(steps))
     make = partial(train, opened.root, tracking_uri=tracking_uri, jobs=jobs, slurm=slurm)
     with attempt(opened.attempt(f"experiment {own_name}")):
         queued: set[Step] = set()
@@ -76,7 +77,7 @@ def experiment(
         write_json(marker, {"experiment": name, "overrides": list(overrides)})
         outcomes = [Outcome(cell, step.run, step.failure) for cell, step in zip(stated.cells, cells, strict=True)]
         page = write_experiment(marker.parent, stated, outcomes, overrides)
-    return Conducted(page, _failures(steps))
+    return Conducted(page, len(steps), _failures(steps))
 
 
 def _failures(steps: Sequence[Step]) -> dict[str, str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from hfcn.pipeline.evaluation.predictions import class_names
+from hfcn.pipeline.evaluation.predictions import with_scores
 from hfcn.pipeline.execution.local import JobFiles
 from hfcn.pipeline.io.files import write_json
 from hfcn.pipeline.io.tables import read_table
@@ -61,8 +61,3 @@ class Job:
 
     def read_predictions(self) -> pd.DataFrame:
         return with_scores(read_table(self.result, SCAN_KEY))
-
-
-def with_scores(table: pd.DataFrame) -> pd.DataFrame:
-    """Turn a worker's table's probabilities into numbers."""
-    return table.astype({f"p_{name}": float for name in class_names(table)})

@@ -18,7 +18,7 @@ from hfcn.pipeline.features.recipe import chosen_recipe
 from hfcn.pipeline.features.settings import Measurement
 from hfcn.pipeline.io.files import atomic, write_text
 from hfcn.pipeline.io.tables import write_table
-from hfcn.pipeline.methods.settings import load_calibration
+from hfcn.pipeline.methods.fold_files import load_calibration
 from hfcn.pipeline.prediction.ensemble import Ensemble
 from hfcn.pipeline.prediction.folder import ATLAS, CARD, FOR_MLFLOW, TEMPLATE, Description, short_hashes
 from hfcn.pipeline.prediction.unlike import training_ranges

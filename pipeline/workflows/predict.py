@@ -1,13 +1,10 @@
 """`hfcn predict`: from raw scans to probabilities, maps and pages."""
 
-import shutil
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from hfcn.pipeline.cohort.classes import Classes
@@ -15,23 +12,20 @@ from hfcn.pipeline.cohort.downloads.label_files import read_labels
 from hfcn.pipeline.cohort.relabel import with_labels
 from hfcn.pipeline.cohort.settings import CohortRules
 from hfcn.pipeline.cohort.visits import baseline_scans
-from hfcn.pipeline.errors import InputError, ScanError
+from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.executor import Executor
-from hfcn.pipeline.execution.progress import progress_bar, say
+from hfcn.pipeline.execution.progress import say
 from hfcn.pipeline.execution.settings import Slurm
-from hfcn.pipeline.io.files import digest, exclusive, write_json
-from hfcn.pipeline.io.images import read_affine, write_volume
-from hfcn.pipeline.io.scans import stored_grid
+from hfcn.pipeline.io.files import exclusive, write_json
 from hfcn.pipeline.io.tables import blank_if_missing, column_key, read_table, write_table
 from hfcn.pipeline.prediction.ensemble import Ensemble, Prevalence
 from hfcn.pipeline.prediction.given import people_of, read_given_features, read_given_scans, rows_for
 from hfcn.pipeline.prediction.table import labelled_metrics, prediction_table
-from hfcn.pipeline.prediction.verdict import Case, Prediction, judge
-from hfcn.pipeline.preprocess.outcome import stamp_of
 from hfcn.pipeline.reports.qc import duplicate_sentences
-from hfcn.pipeline.reports.scan import write_index, write_scan_page
+from hfcn.pipeline.reports.scan import write_index
 from hfcn.pipeline.study.batch import Batch
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
+from hfcn.pipeline.workflows.answers import answers_here, answers_on_slurm
 from hfcn.pipeline.workflows.cases import require_usable
 from hfcn.pipeline.workflows.model import Model, load_model
 
@@ -82,7 +76,7 @@ def predict(
     people, features = _given(ensemble, [scans] if isinstance(scans, str | Path) else scans, tables, labels)
     require_usable(ensemble, people, features)
     executor = Executor(batch.work, jobs, slurm)
-    baselines = baseline_scans(people[people["diagnosis"] != ""])[SCAN_KEY]
+    baselines = baseline_scans(people[people["label"] != ""]).query("diagnosis != ''")[SCAN_KEY]
     batch.require_free(ensemble.description.identity)
     with exclusive(batch.root):
         _require_nothing_lost(batch, people)
@@ -91,7 +85,7 @@ def predict(
         batch.withdraw_summary()
         cases = model.prepare_many(people, features, batch.work, jobs, slurm)
         rows = [(batch, case, person, shares) for case, person in zip(cases, people.to_dict("records"), strict=True)]
-        answers = _answers_on_slurm(ensemble, rows, executor) if slurm else _answers_here(ensemble, rows)
+        answers = answers_on_slurm(ensemble, rows, executor) if slurm else answers_here(ensemble, rows)
         table = prediction_table(ensemble, people, answers, shares)
         stems = [case.record.files.stem for case in cases]
         metrics = labelled_metrics(table, baselines, [card.assumption, *_twins(batch)])
@@ -146,62 +140,3 @@ def _twins(batch: Batch) -> list[str]:
     for note in notes:
         say(note)
     return notes
-
-
-def _answers_here(ensemble: Ensemble, rows: Sequence[tuple]) -> list[Prediction | str]:
-    answers = []
-    with progress_bar("Scoring", len(rows)) as advance:
-        for row in rows:
-            answers.append(_answer(ensemble, *row))
-            advance()
-    return answers
-
-
-def _answers_on_slurm(ensemble: Ensemble, rows: Sequence[tuple], executor: Executor) -> list[Prediction | str]:
-    tasks = {number: (ensemble.folder, *row) for number, row in enumerate(rows) if not _kept_answer(*row)}
-    answers = dict(executor.run("Scoring", f"{__name__}:_answer_in_a_job", tasks))
-    found = [answers.get(number) or _kept_answer(*row) for number, row in enumerate(rows)]
-    return [answer if isinstance(answer, Prediction) else str(answer) for answer in found]
-
-
-def _answer_in_a_job(model: Path, *row: Any) -> Prediction | str:
-    return _answer(_loaded(model), *row)
-
-
-_loaded = cache(Ensemble.load)
-
-
-def _key(case: Case, person: dict[str, str], shares: np.ndarray) -> str:
-    stamp = stamp_of(Path(person["t1"])) if person["t1"] else ""
-    return digest(stamp, case.content, case.traits, case.record.features.to_json(), shares.tolist(), person)
-
-
-def _kept_answer(batch: Batch, case: Case, person: dict[str, str], shares: np.ndarray) -> Prediction | None:
-    kept = None if case.reason else batch.kept_answer(case.record.files.stem, _key(case, person, shares))
-    return Prediction(**kept) if kept else None
-
-
-def _answer(
-    ensemble: Ensemble, batch: Batch, case: Case, person: dict[str, str], shares: np.ndarray
-) -> Prediction | str:
-    """Write a scan's page and maps, unless they are current. Give its prediction, or why it has none."""
-    files, t1 = case.record.files, Path(person["t1"])
-    if kept := _kept_answer(batch, case, person, shares):
-        return kept
-    batch.forget(files.stem)
-    if case.reason:
-        return case.reason
-    key = _key(case, person, shares)
-    try:
-        prediction = judge(ensemble, case, shares)
-        findings = ensemble.findings(case.record)
-        if findings.maps:
-            grid, to_aligned = stored_grid(t1), np.linalg.inv(read_affine(files.affine))
-            for name, image in findings.maps.items():
-                write_volume(batch.map(files.stem, name), image.resample(grid, to_aligned))
-    except ScanError as error:
-        return str(error)
-    write_scan_page(batch, ensemble.card(shares), case, person, prediction, findings)
-    batch.keep_answer(files.stem, key, asdict(prediction), findings.maps)
-    shutil.rmtree(case.record.cache, ignore_errors=True)
-    return prediction

@@ -9,12 +9,13 @@ import pandas as pd
 
 from hfcn.pipeline.cohort.overrules import read_overrules
 from hfcn.pipeline.cohort.settings import CohortRules
+from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.attempts import attempt
 from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.scans import image_files, why_unreadable
 from hfcn.pipeline.io.tables import write_table
-from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, still_holds, stored_outcome
+from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, settings_text, still_holds, stored_outcome
 from hfcn.pipeline.preprocess.own_template import adopt_template, read_template, require_whole_brain
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.layout import SCAN_KEY, ScanKey, Study
@@ -99,8 +100,13 @@ def _plan(
             continue
         if problem := _unreadable(t1):
             # Raw files of earlier tables may have been archived since, and a simulated study never had any.
-            current = stored and (not t1 or stored.settings == recipe.settings)
-            outcomes[key] = stored if stored and current and key in passed and key not in listed else Outcome(problem)
+            archived = stored if key in passed and key not in listed else None
+            if archived and t1 and archived.settings != recipe.settings:
+                raise InputError(
+                    f'"{person}" was preprocessed with {settings_text(archived.settings)}, and cannot be done anew: '
+                    f"{problem}. Give those options, bring the file back, or delete its row from {study.cohort}."
+                )
+            outcomes[key] = archived or Outcome(problem)
         elif stored and still_holds(stored, Path(t1), recipe, overruled):
             outcomes[key] = stored
         else:
@@ -113,9 +119,7 @@ def _keys(table: pd.DataFrame) -> set[ScanKey]:
 
 
 def _unreadable(t1: str) -> str:
-    if not t1:
-        return "the table gives no t1"
-    return "" if Path(t1).is_dir() else why_unreadable(image_files(Path(t1)))
+    return why_unreadable(image_files(Path(t1))) if t1 else "the table gives no t1"
 
 
 def _process(tasks: dict[ScanKey, tuple], executor: Executor, outcomes: dict[ScanKey, Outcome]) -> None:

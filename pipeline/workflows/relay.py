@@ -18,7 +18,7 @@ class Relay:
 
     def __init__(self, plan: RunPlan, tracker: Tracker) -> None:
         self.plan, self.tracker = plan, tracker
-        self.notes: list[str] = []
+        self._said: set[str] = set()
         self._followed: dict[Job, tuple[Journal, TrainSettings]] = {}
         self._simulated, self._has_folds = is_simulated(plan.people), len(plan.folds) > 1
 
@@ -34,8 +34,8 @@ class Relay:
             say(f"MLflow cannot be used ({self.tracker.problem}). Training goes on, and its records follow later.")
 
     def note(self, note: str) -> None:
-        if note not in self.notes:
-            self.notes.append(note)
+        if note not in self._said:
+            self._said.add(note)
             say(note)
 
     def follow(self, jobs: Mapping[Job, TrainSettings]) -> None:

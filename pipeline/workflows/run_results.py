@@ -18,8 +18,8 @@ from hfcn.pipeline.evaluation.summary import summarise
 from hfcn.pipeline.io.files import write_json
 from hfcn.pipeline.io.images import write_volume
 from hfcn.pipeline.io.tables import read_table, write_table
+from hfcn.pipeline.methods.fold_files import fold_settings
 from hfcn.pipeline.methods.interface import Fitted, can_choose
-from hfcn.pipeline.methods.settings import fold_settings
 from hfcn.pipeline.prediction.card import Card
 from hfcn.pipeline.reports.run import RunResults, write_run_report
 from hfcn.pipeline.study.layout import SCAN_KEY
@@ -32,7 +32,7 @@ from hfcn.pipeline.workflows.run_plan import RunPlan
 from hfcn.pipeline.workflows.run_tables import write_tables
 
 
-def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> None:
+def write_results(plan: RunPlan, jobs: Sequence[Job]) -> None:
     run, settings = plan.run, plan.settings
     predictions = pd.concat([job.read_predictions() for job in jobs], ignore_index=True)
     write_table(run.predictions, predictions)
@@ -41,8 +41,11 @@ def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> N
     if heat := class_difference(run, plan.study, reported, settings.class_names):
         write_volume(run.map("heat"), heat)
 
+    events = {job.fold: Journal(job.folder).read_new() for job in jobs}
+    folds_notes = (event["note"] for own in events.values() for event in own if "note" in event)
+    notes = list(dict.fromkeys([*plan.notes, *folds_notes]))
     if settings.test:
-        notes = [*notes, f"Runs of this study that have scored these test people, this one included: {_looks(plan)}."]
+        notes.append(f"Runs of this study that have scored these test people, this one included: {_looks(plan)}.")
     summary = summarise(predictions, notes, simulated=is_simulated(plan.people))
     summary["levels"] = _level_metrics(plan, jobs)
     summary["baselines"] = score_baselines(plan.people, settings.class_names, settings.reported_side)
@@ -62,7 +65,7 @@ def write_results(plan: RunPlan, jobs: Sequence[Job], notes: Sequence[str]) -> N
         card=card,
         tables=tables,
         modalities=plan.inputs.modalities,
-        events={job.fold: Journal(job.folder).read_new() for job in jobs},
+        events=events,
         method_text=_method_text(plan, tables),
     )
     write_run_report(results)

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from hfcn.pipeline.evaluation.predictions import with_scores
 from hfcn.pipeline.features.importance import effect_map, over_folds
 from hfcn.pipeline.io.images import read_volume, write_volume
 from hfcn.pipeline.io.tables import read_table, write_table
 from hfcn.pipeline.locations.maps import folds_kept, place_maps
 from hfcn.pipeline.locations.table import read_locations
-from hfcn.pipeline.workflows.job import Job, with_scores
+from hfcn.pipeline.workflows.job import Job
 from hfcn.pipeline.workflows.run_plan import RunPlan
 
 

@@ -9,4 +9,5 @@ from hfcn.pipeline.evaluation.summary import summarise
 
 def score(predictions: Path | str) -> dict[str, Any]:
     """Give what `metrics.json` would hold for this table."""
-    return summarise(read_predictions(Path(predictions)))
+    table, failed = read_predictions(Path(predictions).expanduser())
+    return summarise(table, [f"Left out, as they have no probability: {failed}."] if failed else [])

@@ -5,11 +5,12 @@ from typing import Any
 import optuna
 import pandas as pd
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import TrialState
 
 from hfcn.lightning_modules.seeds import derive_seed
 from hfcn.pipeline.errors import HfcnError
-from hfcn.pipeline.methods.search_space import Dimension
+from hfcn.pipeline.methods.search_space import TPE_RANDOM_TRIALS, Dimension
 from hfcn.pipeline.methods.settings import TrainSettings
 
 
@@ -18,9 +19,10 @@ class FoldSearch:
 
     def __init__(self, settings: TrainSettings, fold: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        sampler = {"random": optuna.samplers.RandomSampler, "tpe": optuna.samplers.TPESampler}[settings.search.sampler]
         seed = derive_seed(settings.seed, fold, "search")
-        self._study = optuna.create_study(direction="maximize", sampler=sampler(seed=seed))
+        tpe = settings.search.sampler == "tpe"
+        sampler = TPESampler(n_startup_trials=TPE_RANDOM_TRIALS, seed=seed) if tpe else RandomSampler(seed)
+        self._study = optuna.create_study(direction="maximize", sampler=sampler)
         self._settings, self._fold = settings, fold
         self._values: list[dict[str, Any]] = []
         self._aucs: list[float | None] = []

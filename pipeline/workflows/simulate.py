@@ -59,7 +59,7 @@ def simulate(
     require_range("--subjects", subjects, 1, MAX_SUBJECTS)
     simulation = Simulation.parse(seed, voxel_mm, classes, places)
     simulation = replace(simulation, mmse_missing=mmse_missing, pet=pet, pet_missing=pet_missing, pet_frames=pet_frames)
-    out = Path(out).resolve()
+    out = Path(out).expanduser().resolve()
     _claim(out, {"subjects": subjects, "preprocessed": preprocessed, **asdict(simulation)})
     study = Study.open_or_create(out) if preprocessed else None
     table = study.cohort if study else out / "cohort.csv"

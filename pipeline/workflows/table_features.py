@@ -34,9 +34,11 @@ def import_tables(root: Path, given: Sequence[Path | str], label_paths: Sequence
     labels, kinds = read_labels([], label_paths, any_table=False)
     if not kinds and not Study(root).cohort.exists():
         raise InputError("name the table of diagnoses with --labels. It may be one of the feature tables.")
+    labelled = [person.participant_id for person in labels.people.values()]
     for _, table in tables:
-        ids = [person.participant_id for person in labels.people.values()]
-        table_modalities.require_common_people(table, ids, " or ".join(map(str, kinds)))
+        if table.path.resolve().parent == Study(root).features.resolve():
+            raise InputError(f"{table.path} lies where the study writes its own tables. Keep yours elsewhere.")
+        table_modalities.require_common_people(table, labelled, " or ".join(map(str, kinds)))
     study = Study.open_or_create(root)
     with exclusive(study.root):
         earlier = study.read_cohort() if study.cohort.exists() else pd.DataFrame(columns=[*SCAN_KEY, "t1"], dtype=str)
@@ -47,21 +49,7 @@ def import_tables(root: Path, given: Sequence[Path | str], label_paths: Sequence
                 table_modalities.require_common_people(table, earlier["participant_id"].tolist(), str(study.cohort))
         roster.admit([table for _, table in tables])
         parts = [(name, table, roster.baseline_values(table)) for name, table in tables]
-        everyone = pd.DataFrame(roster.baselines.values(), columns=SCAN_KEY, dtype=str)
-        joining = everyone[~everyone["participant_id"].isin(earlier["participant_id"])]
-        cohort, notes = pd.concat([earlier, joining]), list[str]()
-        cohort = cohort.reindex(columns=cohort.columns.union(["diagnosis"], sort=False)).fillna("").astype(str)
-        if kinds:
-            cohort, notes = with_labels(cohort, labels, rules, next(iter(kinds)))
-            notes.insert(0, labels_sentence(kinds))
-        if unlisted := (~joining["participant_id"].map(person_key).isin(labels.people.keys())).sum():
-            notes.append(f"New people who are in no label table of this call, and so are unlabelled: {unlisted}.")
-        in_both = _features_among(cohort.columns.difference(earlier.columns, sort=False), study, tables, kinds)
-        if in_both:
-            listed = ", ".join(in_both)[:_LONGEST_LIST]
-            notes.append(f"Features, although a label table holds them. Check that none is a score: {listed}.")
-        cohort = cohort.drop(columns=in_both)
-        check_people(cohort)
+        cohort, notes = _grown_cohort(study, earlier, roster, tables, kinds)
         modalities = _modalities(study, parts, cohort)
 
         write_table(study.cohort, cohort)
@@ -72,6 +60,26 @@ def import_tables(root: Path, given: Sequence[Path | str], label_paths: Sequence
     for note in notes:
         say(note)
     return study
+
+
+def _grown_cohort(
+    study: Study, earlier: pd.DataFrame, roster: Roster, tables: list[tuple[str, FeatureTable]], kinds: dict[Path, str]
+) -> tuple[pd.DataFrame, list[str]]:
+    """Add the tables' new people and the labels, and say what changed."""
+    everyone = pd.DataFrame(roster.baselines.values(), columns=SCAN_KEY, dtype=str)
+    joining = everyone[~everyone["participant_id"].isin(earlier["participant_id"])]
+    cohort, notes = pd.concat([earlier, joining]), list[str]()
+    cohort = cohort.assign(diagnosis=cohort.get("diagnosis", "")).fillna("").astype(str)
+    if kinds:
+        cohort, notes = with_labels(cohort, roster.labels, roster.rules, next(iter(kinds)))
+        notes.insert(0, labels_sentence(kinds))
+    if unlisted := (~joining["participant_id"].map(person_key).isin(roster.labels.people.keys())).sum():
+        notes.append(f"New people who are in no label table of this call, and so are unlabelled: {unlisted}.")
+    if in_both := _features_among(cohort.columns.difference(earlier.columns, sort=False), study, tables, kinds):
+        listed = ", ".join(in_both)[:_LONGEST_LIST]
+        notes.append(f"Features, although a label table holds them. Check that none is a score: {listed}.")
+    check_people(cohort := cohort.drop(columns=in_both))
+    return cohort, notes
 
 
 def _features_among(

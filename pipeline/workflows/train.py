@@ -18,7 +18,8 @@ from hfcn.pipeline.tracking.tracker import Tracker
 from hfcn.pipeline.workflows.coordinator import Coordinator, Submitted
 from hfcn.pipeline.workflows.killed_runs import mark_killed_runs
 from hfcn.pipeline.workflows.relay import Relay
-from hfcn.pipeline.workflows.run_plan import RunPlan, claim, plan_run
+from hfcn.pipeline.workflows.run_claim import claim
+from hfcn.pipeline.workflows.run_plan import RunPlan, plan_run
 
 
 def train(

@@ -29,8 +29,9 @@ from hfcn.pipeline.io.files import LOCK, atomic, read_json, write_json
 from hfcn.pipeline.io.images import write_volume
 from hfcn.pipeline.io.tables import read_table, to_numbers, write_table
 from hfcn.pipeline.locations.table import AXES
+from hfcn.pipeline.methods.fold_files import save_fold
 from hfcn.pipeline.methods.interface import Context, Example, Method, Record, Start, can_choose, records_of
-from hfcn.pipeline.methods.settings import TrainSettings, save_fold
+from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 from hfcn.pipeline.study.run import Run
 from hfcn.pipeline.tracking.journal import Journal

@@ -3,7 +3,7 @@ from math import log
 import pytest
 import torch
 
-from hfcn.models.loss import balancing_weights, hybrid_loss, level_losses
+from hfcn.models.loss import hybrid_loss, level_losses, weights_of_classes
 
 
 def logits(rows):
@@ -30,7 +30,7 @@ def test_the_loss_is_equation_1_times_the_number_of_classes():
 
 
 def test_class_weights_count_even_in_a_batch_of_one_class():
-    weights = balancing_weights(torch.tensor([0, 0, 0, 1]), 2)
+    weights = weights_of_classes(torch.tensor([0, 0, 0, 1]), 2, balance=True)
     assert weights.tolist() == pytest.approx([2 / 3, 2])
     loss = level_losses(LOGITS, torch.tensor([1, 1]), weights)["subject"]
     assert float(loss) == pytest.approx(-2 * (log(0.95) + log(0.25)) / 2)

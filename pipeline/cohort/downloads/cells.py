@@ -63,7 +63,8 @@ class Row:
     def code(self, column: str, meanings: Mapping[str, str]) -> str:
         """Give the meaning of a number, or of the word that R exports have in its place."""
         text = self[column]
-        key = self.number(column) if text[:1].isdigit() else state_of(text)
+        # At one of ADNI's visits, "MCI to Dementia" is what it has become.
+        key = self.number(column) if text[:1].isdigit() else state_of(re.split("(?i) to ", text)[-1])
         if text and key not in meanings and key not in meanings.values():
             raise unknown(f"{column} code", text, [*meanings, *dict.fromkeys(meanings.values())], where=self.where)
         return meanings.get(key, key)
@@ -86,8 +87,8 @@ def rows_of(path: Path, table: pd.DataFrame, dates: Sequence[str] = ()) -> Itera
 
 
 def state_of(text: str) -> str:
-    """Spell the usual diagnoses alike, and leave others as they are. "MCI to Dementia" is what it has become."""
-    return _STATES.get(text.casefold().split(" to ")[-1], text)
+    """Spell the usual diagnoses alike, and leave others as they are."""
+    return _STATES.get(text.casefold(), text)
 
 
 def tesla(text: str) -> str:

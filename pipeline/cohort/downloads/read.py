@@ -83,7 +83,7 @@ def read_download(
         raise InputError(_nothing_found(data, layout, listing, bool(kinds)))
     assembly = Assembly(tables, rules, all_sessions, unused=[item for item in items if isinstance(item, Unused)])
     assembly.add(scans)
-    if layout == "OASIS" and "OASIS" in kinds.values():
+    if "OASIS" in kinds.values():
         apply_oasis_rules(assembly)
     unused = [*assembly.unused, *other_files(listing, scans, assembly.unused, kinds)]
     notes = [f"Read {data} as {layout}.", labels_sentence(kinds)]

@@ -82,6 +82,8 @@ def test_the_printed_config_can_be_fed_back(tmp_path):
         ("train --trainer.max_epoch 1", 'Did you mean "--trainer.max_epochs"'),
         ("train --fold 5", 'Did you mean "--folds"'),
         ("train --folds five", "folds"),
+        ("train --search.trials 10 --search.sampler tpe", "first 10 trials at random"),
+        ("train --classes Demented,Nondemented", "put Demented after Nondemented"),
         ("train --folds 1", "at least 2"),
         ("train --folds 50", "between 2 and 20"),
         ("train --folds 2 --split holdout", "not both"),

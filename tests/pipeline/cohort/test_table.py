@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from hfcn.pipeline.cohort.classes import Classes
-from hfcn.pipeline.cohort.identity import require_no_overlap, require_no_twins
+from hfcn.pipeline.cohort.identity import people_among, require_no_overlap, require_no_twins
 from hfcn.pipeline.cohort.merge import add_to_cohort
 from hfcn.pipeline.cohort.table import read_cohort_table
 from hfcn.pipeline.cohort.visits import baseline_scans
@@ -29,6 +29,7 @@ def test_paths_start_at_the_table_and_other_columns_are_kept(tmp_path):
         ("a1,,a.nii,\nA1,,b.nii,", "look like one id"),
         ("01,,a.nii,\nsub-01,,b.nii,", "look like one id"),
         ("002_S_0295,,a.nii,\nsub-ADNI002S0295,,b.nii,", "look like one id"),
+        ("sub-01_ses-01,,a.nii,\nsub-01_ses-02,,b.nii,", "look like one id"),
         ("a,m0,a.nii,\na,M0,b.nii,", "look like one id"),
         ("a,1,a.nii,train\na,2,b.nii,test", "different sides"),
         ("a,,a.nii,tset", 'Did you mean "test"'),
@@ -115,3 +116,19 @@ def test_across_studies_people_are_matched_by_image_or_public_id_only():
     ):
         with pytest.raises(InputError, match=same[0]):
             require_no_overlap(fitted, people(same))
+
+
+def test_people_with_nothing_to_know_them_by_are_not_one_person():
+    fitted, scored = (pd.DataFrame({"participant_id": [name], "content": [""]}) for name in "ab")
+    assert people_among(fitted, scored) == []
+
+
+def test_a_missing_age_coded_below_0_does_not_make_a_scan_the_first(tmp_path):
+    cohort = read(tmp_path, "participant_id,session_id,t1,age\na,bl,a.nii,71\na,m24,b.nii,-4")
+    assert baseline_scans(cohort)["session_id"].tolist() == ["bl"]
+
+
+def test_a_wholly_empty_column_leaves_what_was_learnt_later(tmp_path):
+    earlier = read(tmp_path, "participant_id,t1,mmse,age\na,a.nii,28,70\nb,b.nii,21,80")
+    merged, _ = add_to_cohort(earlier, read(tmp_path, "participant_id,t1,mmse,age\na,a.nii,,71\nb,b.nii,,"))
+    assert merged[["mmse", "age"]].to_numpy().tolist() == [["28", "71"], ["21", ""]]

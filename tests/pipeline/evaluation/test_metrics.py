@@ -95,3 +95,10 @@ def test_one_class_gives_no_auc(tmp_path):
 def test_a_table_that_would_give_a_wrong_score_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         scored(tmp_path, f"participant_id,diagnosis,{text}")
+
+
+def test_scans_without_a_probability_are_counted(tmp_path):
+    (table := tmp_path / "a.csv").write_text(
+        "participant_id,diagnosis,p_NC,p_AD,reason\na,NC,0.8,0.2,\nb,AD,0.3,0.7,\nc,AD,,,no brain"
+    )
+    assert score(table)["about"]["notes"] == ["Left out, as they have no probability: 1."]

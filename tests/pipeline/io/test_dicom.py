@@ -64,3 +64,10 @@ def test_a_series_is_refused_from_its_headers(tmp_path, tags, reason):
     write_series(tmp_path, HEAD, **tags)
     with pytest.raises(ScanError, match=reason):
         read_scan_and_series(tmp_path)
+
+
+def test_a_folder_with_two_visits_is_refused(tmp_path):
+    write_series(tmp_path / "2019", HEAD)
+    write_series(tmp_path / "2023", OTHER, number=2, StudyInstanceUID="1.2.4")
+    with pytest.raises(ScanError, match="several visits"):
+        read_scan_and_series(tmp_path)

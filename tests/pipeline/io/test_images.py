@@ -58,6 +58,11 @@ def nifti(data=DATA, affine=AFFINE, **fields):
     return header.binaryblock + image.to_bytes()[348:]
 
 
+def mgh_without_orientation():
+    content = nib.MGHImage(DATA, AFFINE).to_bytes()
+    return content[:28] + bytes(2) + content[30:]
+
+
 def with_a_changed_byte(content):
     return content[:5000] + bytes([content[5000] ^ 1]) + content[5001:]
 
@@ -70,6 +75,7 @@ def with_a_changed_byte(content):
         ("a.jpg", b"\xff\xd8\xff", "not a NIfTI"),
         ("a.mgz", b"text" * 100, "damaged"),
         ("a.mgh", b"text" * 100, "damaged"),
+        ("a.mgh", mgh_without_orientation(), "left and right are unknown"),
         ("a.nii", nifti()[:9000], "truncated"),
         ("a.nii.gz", gzip.compress(nifti())[:5000], "truncated"),
         ("a.nii.gz", with_a_changed_byte(gzip.compress(nifti(), 0)), "damaged"),

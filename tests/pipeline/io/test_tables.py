@@ -37,6 +37,11 @@ def test_a_workbook_is_read_from_the_sheet_that_has_the_columns(tmp_path):
     assert table.to_dict("records") == EXPECTED
     assert table.index.tolist() == [4, 5]
 
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="several sheets"):
+        read_table(tmp_path / "a.xlsx", REQUIRED)
+
 
 @pytest.mark.parametrize(
     ("name", "content", "message"),

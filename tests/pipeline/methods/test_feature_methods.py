@@ -7,8 +7,9 @@ from sklearn.metrics import roc_auc_score
 
 from hfcn.models.calibration import Calibration
 from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.methods.fold_files import load_fold, save_fold
 from hfcn.pipeline.methods.interface import Context, Example, Record, Start
-from hfcn.pipeline.methods.settings import TrainSettings, load_fold, save_fold
+from hfcn.pipeline.methods.settings import TrainSettings
 from hfcn.pipeline.tracking.journal import Journal
 from tests.feature_tables import AFFECTED, simulated_tables
 

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from hfcn.pipeline.cli.main import main
-from tests.imitations import adni_image, adnimerge_rows, ptid, write_csv
+from tests.imitations import adni_image, adnimerge_rows, ptid, touch, write_csv
 from tests.support import hfcn, read_tsv
 
 ADNI1, ADNI2 = range(1, 21), range(4001, 4005)
@@ -93,3 +93,34 @@ def test_a_download_of_which_nobody_is_left_says_why(tmp_path, capsys):
     adni_image(tmp_path, 1, 24)
     write_csv(tmp_path / "ADNIMERGE.csv", rows([1]))
     assert run(tmp_path).empty and "not a baseline scan" in capsys.readouterr().out
+
+
+def listed(folder, rows, header="participant_id,t1"):
+    (folder / "list.csv").write_text(f"{header}\n{rows}")
+    return main(["cohort", str(folder / "list.csv"), "--study", str(folder / "study")])
+
+
+def test_someone_who_is_in_a_split_cannot_be_renamed(tmp_path, capsys):
+    assert listed(tmp_path, "07,a.nii") == listed(tmp_path, "007,a.nii") == 0
+    write_csv(tmp_path / "study/splits/holdout.tsv", [{"participant_id": "007", "split": "test"}])
+    assert listed(tmp_path, "7,a.nii") == 2 and 'know it as "007"' in capsys.readouterr().err
+    assert read_tsv(tmp_path / "study/cohort.tsv")["participant_id"].tolist() == ["007"]
+
+
+def test_a_pass_goes_with_a_file_that_moves_but_not_to_another_file(tmp_path):
+    touch(tmp_path, "a.nii", "c.nii")
+    listed(tmp_path, "a,a.nii\nb,b.nii\nc,c.nii")
+    write_csv(tmp_path / "study/overrules.tsv", {"participant_id": list("abc"), "qc": ["pass", "pass", "fail"]})
+    listed(tmp_path, "a,other.nii\nb,moved.nii\nc,third.nii")
+    assert read_tsv(tmp_path / "study/overrules.tsv")["participant_id"].tolist() == ["b", "c"]
+
+
+def test_phases_need_no_diagnosis(tmp_path):
+    assert listed(tmp_path, "a,a.nii,ADNI1\nb,b.nii,ADNI2", "participant_id,t1,phase") == 0
+    assert read_tsv(tmp_path / "study/splits/adni1-to-adni2.tsv")["split"].tolist() == ["train", "test"]
+
+
+def test_a_converter_in_a_table_of_people_is_no_patient(tmp_path):
+    touch(tmp_path, "sub-a/anat/sub-a_T1w.nii")
+    write_csv(tmp_path / "participants.tsv", [{"participant_id": "sub-a", "diagnosis": "MCI to AD"}])
+    assert run(tmp_path)["diagnosis"].tolist() == ["MCI to AD"]

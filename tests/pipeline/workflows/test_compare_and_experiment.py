@@ -60,7 +60,7 @@ def test_an_experiment_lists_its_runs_shares_them_and_goes_on_after_a_failure(co
 
 
 def test_a_plan_names_the_runs_that_cannot_work(conducted, capsys):
-    assert main(["experiment", "hfcn-fig8", "--study", str(conducted[2][0].parents[1]), "--plan", "true"]) == 3
+    assert main(["experiment", "hfcn-fig8", "--study", str(conducted[2][0].parents[1]), "--plan", "true"]) == 1
     assert "cannot run      --config whfcn: " in capsys.readouterr().err
 
 

@@ -83,6 +83,8 @@ def test_scans_of_an_earlier_table_outlive_their_raw_files(folder):
     for head in folder.glob("sim*.nii.gz"):
         head.unlink()
     (folder / "more.csv").write_text("participant_id,t1\nnew,text.nii")
+    forgetful = hfcn("preprocess", folder / "more.csv", "--study", folder / "study", status=2)
+    assert "spacing_mm=4.0" in forgetful.stderr
     assert (
         "2 scans passed"
         in hfcn("preprocess", folder / "more.csv", "--study", folder / "study", *COARSE, status=3).stdout

@@ -238,3 +238,31 @@ def test_a_run_that_cannot_work_is_refused_before_training(tmp_path, tables, met
     assert modality_names(study) == ["uptake", "volumes"]
     with pytest.raises(InputError, match=message):
         planned(study, method, **settings)
+
+
+def test_a_table_inside_the_studys_own_folder_is_left_alone(tmp_path, tables):
+    study = imported(tmp_path, tables)
+    before = (mine := write_csv(study.features / "mine.tsv", tables["volumes"])).read_bytes()
+    with pytest.raises(InputError, match="Keep yours elsewhere"):
+        features(study.root, tables=[mine])
+    assert mine.read_bytes() == before
+
+
+def test_people_in_no_class_help_even_with_few_features(tmp_path, tables):
+    study = imported(tmp_path, {"volumes": tables["volumes"].iloc[:, :8], "labels": tables["labels"]})
+    assert "MCI" in set(planned(study).others["label"])
+
+
+def test_a_corrected_age_makes_another_run(tmp_path, tables):
+    before = planned(imported(tmp_path, tables)).run
+    tables["labels"].loc[0, "age"] += 1
+    assert planned(imported(tmp_path, tables)).run != before
+
+
+def test_labels_that_exclude_someone_take_their_diagnosis_away(tmp_path, tables):
+    volumes = tables["volumes"].assign(participant_id=[ptid(rid) for rid in range(1, 61)])
+    merge = write_csv(tmp_path / "ADNIMERGE.csv", [adnimerge_rows(rid, {0: "Dementia"})[0] for rid in range(1, 61)])
+    study = features(tmp_path / "study", tables=[write_csv(tmp_path / "volumes.csv", volumes)], labels=[merge]).study
+    other = write_csv(tmp_path / "DXSUM.csv", [{"RID": 2, "VISCODE": "bl", "DIAGNOSIS": 3, "DXDDUE": 2}])
+    features(study.root, labels=[merge, other])
+    assert study.read_cohort().query("diagnosis != 'AD'")["participant_id"].tolist() == [ptid(2)]
