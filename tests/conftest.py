@@ -17,6 +17,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--manual", action="store_true", help="Run every command of the manual, not only the quick ones.")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Keep the tests that share a study, or else a file, in one process, so that each fixture is made once."""

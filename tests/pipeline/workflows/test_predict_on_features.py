@@ -1,6 +1,5 @@
 import json
 import re
-import runpy
 
 import mlflow
 import numpy as np
@@ -11,7 +10,7 @@ from hfcn.pipeline.api import InputError, TrainSettings, features, load_model, p
 from hfcn.pipeline.tracking.database import database_uri
 from tests.feature_tables import saved, simulated_tables
 from tests.imitations import touch
-from tests.support import ROOT, read_tsv, tracked
+from tests.support import read_tsv, tracked
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 FEW_PATIENTS = ("NC", "NC", "AD", "NC")
@@ -101,13 +100,3 @@ def test_mlflow_loads_and_registers_the_model(run, new, tmp_path):
         mlflow.set_tracking_uri(None)
     np.testing.assert_allclose(answers["p_AD"], predict(run, [], tmp_path / "out", tables=new["tables"]).scans["p_AD"])
     assert load_model(run).predict(features=rows.iloc[1]).probability == pytest.approx(answers["p_AD"][1])
-
-
-def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
-    saved(tmp_path, simulated_tables())
-    saved(tmp_path / "new", simulated_tables(3, seed=9, prefix="new"))
-    example = re.search(r"```python\n(# example.py.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)[1]
-    (tmp_path / "example.py").write_text(example)
-    monkeypatch.chdir(tmp_path)
-    runpy.run_path("example.py", run_name="__main__")
-    assert re.search(r"new0000 +NC.*\n.*new0001 +AD", capsys.readouterr().out)
