@@ -81,7 +81,8 @@ def write_inputs(folder):
     visits = []
     for rid, person in enumerate(ours.itertuples(), start=1):
         shutil.copy(data / person.t1, adni_image(data / "ADNI", rid))
-        visits += adnimerge_rows(rid, _HISTORIES[person.diagnosis], ORIGPROT="ADNI1" if rid <= 40 else "ADNI2")
+        phase = "ADNI1" if rid <= 40 else "ADNI2"
+        visits += adnimerge_rows(rid, _HISTORIES[person.diagnosis], ORIGPROT=phase, MMSE=30 - rid % 8)
     write_csv(data / "ADNI/ADNIMERGE.csv", visits)
 
     tables = simulated_tables()
