@@ -25,10 +25,12 @@ $(INSTALLED): pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	@touch $@
 
+# So few people give four steps an epoch, so the demo spends its time on more epochs over fewer landmarks.
 demo: $(INSTALLED)
-	$(BIN)/hfcn simulate "$$DEMO/heads" --subjects 24 --voxel_mm 2
+	@$(BIN)/hfcn simulate "$$DEMO/heads" --subjects 24 --voxel_mm 2
 	@$(MAKE) --no-print-directory preprocess DATA="$$DEMO/heads" STUDY="$$DEMO/study" ARGS='--registration.spacing_mm 4'
-	@$(MAKE) --no-print-directory train STUDY="$$DEMO/study" CONFIG='whfcn cpu' ARGS=
+	@$(MAKE) --no-print-directory train STUDY="$$DEMO/study" CONFIG='whfcn cpu' \
+		ARGS='--model.patches 12 --model.pruning.patches 6 --trainer.max_epochs 30'
 	@echo "Alignments: $$DEMO/study/qc.html"
 	@echo "Curves in MLflow: make ui STUDY=$$DEMO/study"
 
