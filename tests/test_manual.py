@@ -2,8 +2,9 @@
 
 Every call of hfcn or make goes through the shell, the Makefile and the real parser, and the `quick` scenes are run.
 `--manual` runs all scenes. What then differs from the page is in `PLACEHOLDERS`, `SHIM` and `NOT_RUN`: the paper's
-recipe takes hours, so `hfcn` is a shim that lays `--config cpu --config smoke` over `train` and `experiment`, and
-has `preprocess` take small blocks of brain for aligned heads. So no GPU is used, and four devices are four processes.
+recipe takes hours, so `hfcn` is a shim that lays `--config cpu --config smoke` over `train` and `experiment`, cuts
+a search to two trials, and has `preprocess` take small blocks of brain for aligned heads.
+So no GPU is used, and four devices are four processes.
 """
 
 import os
