@@ -17,6 +17,7 @@ if __name__ == "__main__":
         landmarks,
         linear_methods,
         methods,
+        plus_preset,
         prediction,
         preprocessing,
         scale,
@@ -35,6 +36,7 @@ if __name__ == "__main__":
         "features": features.report,
         "linear": lambda data, scratch: linear_methods.report(scratch),
         "predict": prediction.report,
+        "plus": plus_preset.report,
         "fast": lambda data, scratch: fast_preset.report(scratch),
     }
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)

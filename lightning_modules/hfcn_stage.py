@@ -3,12 +3,17 @@
 from collections.abc import Iterable, Mapping
 
 import torch
+from pytorch_lightning.utilities.types import OptimizerLRScheduler
 from torch import Tensor
+from torch.optim.lr_scheduler import OneCycleLR
 
 from hfcn.lightning_modules.patch_stage import PatchStage
 from hfcn.lightning_modules.statistics import recompute_statistics
 from hfcn.models.loss import hybrid_loss, level_losses
 from hfcn.models.patch_network import PatchNetwork
+
+WEIGHT_DECAY = 0.05
+_RISING_SHARE = 0.15
 
 
 class HFCNStage(PatchStage):
@@ -18,6 +23,7 @@ class HFCNStage(PatchStage):
         level_weights: The levels to train, each with the weight of its term.
         statistics_batches: Unaugmented training people, from whom batch norm is set before each evaluation.
         lr: Adam's learning rate.
+        one_cycle: Rise to that rate and fall to 0 along a cosine, with AdamW's weight decay.
     """
 
     def __init__(
@@ -29,9 +35,11 @@ class HFCNStage(PatchStage):
         statistics_batches: Iterable[list[Tensor]],
         lr: float,
         seed: int,
+        one_cycle: bool = False,
     ) -> None:
         super().__init__(network, class_weights=class_weights, seed=seed)
         self.level_weights, self.statistics_batches, self.lr = level_weights, statistics_batches, lr
+        self.one_cycle = one_cycle
         self._freeze()
 
     def _freeze(self) -> None:
@@ -40,8 +48,14 @@ class HFCNStage(PatchStage):
             level.requires_grad_(name in self.level_weights)
             level.train(name in self.level_weights)  # Batch-norm statistics move even without gradients.
 
-    def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam([weight for weight in self.parameters() if weight.requires_grad], lr=self.lr)
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        weights = [weight for weight in self.parameters() if weight.requires_grad]
+        if not self.one_cycle:
+            return torch.optim.Adam(weights, lr=self.lr)
+        optimizer = torch.optim.AdamW(weights, lr=self.lr, weight_decay=WEIGHT_DECAY)
+        steps = max(int(self.trainer.estimated_stepping_batches), 10)  # With fewer, the rise would have no step.
+        schedule = OneCycleLR(optimizer, self.lr, steps, pct_start=_RISING_SHARE, cycle_momentum=False)
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": schedule, "interval": "step"}}
 
     def on_train_epoch_start(self) -> None:
         self._freeze()

@@ -24,7 +24,7 @@ class Convolutions(nn.Module):
     gradient. Batch norm then takes its statistics from a part, so each holds an even share of people and locations.
 
     Args:
-        layers: From `(N, 1, S, S, S)` to `(N, F, ...)`.
+        layers: From `(N, channels, S, S, S)` to `(N, F, ...)`.
         activations: How many values the convolutions make of one patch.
     """
 
@@ -34,7 +34,7 @@ class Convolutions(nn.Module):
         self.activations = activations
 
     def forward(self, patches: Tensor) -> Tensor:
-        """Map `(B, P, 1, S, S, S)` to `(B, P, F)`."""
+        """Map `(B, P, channels, S, S, S)` to `(B, P, F)`."""
         people, locations = patches.shape[:2]
         flat = patches.flatten(0, 1)
         if not (torch.is_grad_enabled() or any(layer.training for layer in self.layers)):

@@ -5,6 +5,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor, nn
 
+from hfcn.models.coarse_level import CoarseLevel
 from hfcn.models.patch_level import FEATURES, Head, PatchLevel
 from hfcn.models.patch_network import PatchNetwork
 from hfcn.models.region_level import RegionLevel
@@ -20,6 +21,8 @@ class HFCN(PatchNetwork):
         patch_size: In voxels.
         width: Scales the channels of Conv1 to Conv5.
         dropout: After Conv6, Conv_R and Conv_S.
+        coarse: Take the patch level of hfcn-plus.
+        vote: In eval mode, give as the subject's logits the mean over all levels of their mean logits.
     """
 
     def __init__(
@@ -31,9 +34,13 @@ class HFCN(PatchNetwork):
         patch_size: int = 25,
         width: float = 1.0,
         dropout: float = 0.5,
+        coarse: bool = False,
+        vote: bool = False,
     ) -> None:
-        self.options: dict[str, Any] = {"patch_size": patch_size, "width": width, "dropout": dropout}
-        super().__init__(locations_mm, classes, patch_size, PatchLevel(classes, **self.options))
+        options: dict[str, Any] = {"patch_size": patch_size, "width": width, "dropout": dropout}
+        patch = CoarseLevel(len(locations_mm), classes, **options) if coarse else PatchLevel(classes, **options)
+        super().__init__(locations_mm, classes, patch_size, patch)
+        self.options = options | {"coarse": coarse, "vote": vote}
         self.region = None if members is None else RegionLevel(members, classes, dropout=dropout)
         inputs = len(locations_mm if members is None else members) * (FEATURES + classes)
         self.subject = Head(nn.Linear(inputs, FEATURES, bias=False), classes, dropout)
@@ -52,7 +59,10 @@ class HFCN(PatchNetwork):
             features, logits = self.region(_with_scores(features, logits))
             levels["region"] = logits
         _, subject_logits = self.subject(_with_scores(features, logits).flatten(1))
-        return levels | {"subject": subject_logits[:, None]}
+        levels["subject"] = subject_logits[:, None]
+        if self.options["vote"] and not self.subject.training:
+            levels["subject"] = torch.stack([each.mean(1, keepdim=True) for each in levels.values()]).mean(0)
+        return levels
 
 
 def _with_scores(features: Tensor, logits: Tensor) -> Tensor:

@@ -24,13 +24,16 @@ class PatchLevel(nn.Module):
         patch_size: In voxels.
         width: Scales the channels of Conv1 to Conv5.
         dropout: After Conv6.
+        depth: How many of Conv1 to Conv5 it has.
     """
 
-    def __init__(self, classes: int, *, patch_size: int, width: float, dropout: float) -> None:
+    def __init__(
+        self, classes: int, *, patch_size: int, width: float, dropout: float, in_channels: int = 1, depth: int = 5
+    ) -> None:
         super().__init__()
         layers: list[nn.Module] = []
-        in_channels, size, activations = 1, patch_size, 0
-        for channels, kernel, pooled in zip(CHANNELS, _KERNELS, _POOLED, strict=True):
+        size, activations = patch_size, 0
+        for channels, kernel, pooled in list(zip(CHANNELS, _KERNELS, _POOLED, strict=True))[:depth]:
             out_channels, padding = max(round(channels * width), 1), int(size < kernel)
             size += 2 * padding - kernel + 1
             activations += out_channels * size**3
@@ -47,8 +50,11 @@ class PatchLevel(nn.Module):
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         """Map `(B, P, 1, S, S, S)` to features `(B, P, 64)` and logits `(B, P, C)`."""
-        features, logits = self.head(self.convolutions(patches).flatten(0, 1))
+        features, logits = self.head(self.pooled(patches).flatten(0, 1))
         return features.unflatten(0, patches.shape[:2]), logits.unflatten(0, patches.shape[:2])
+
+    def pooled(self, patches: Tensor) -> Tensor:
+        return self.convolutions(patches)
 
 
 def undecided(classifier: nn.Linear) -> nn.Linear:

@@ -65,6 +65,8 @@ def prune(network: HFCN, patches: Tensor, regions: Tensor | None) -> HFCN:
     """Build the smaller network that has only these patches and regions, as booleans, with their trained weights."""
     state = network.state_dict()
     state["locations_mm"] = network.locations_mm[patches]
+    for name in state.keys() & {"patch.centre.running_mean", "patch.centre.running_var"}:
+        state[name] = state[name].view(len(patches), -1)[patches].flatten()
     if network.region is not None and regions is not None:
         members = network.region.members
         state["region.members"] = members[regions][:, patches]

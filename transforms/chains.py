@@ -5,17 +5,17 @@ from monai.transforms import Compose, MapTransform
 
 from hfcn.transforms.augmentation import RandMirrorPatchesd, RandScalePatchesd, RandShiftPointsd
 from hfcn.transforms.cerebellum import RemoveCerebellumd
-from hfcn.transforms.intensity import NormalizeBraind
+from hfcn.transforms.intensity import NormalizeBraind, StandardizeTissuesd
 from hfcn.transforms.patches import CutPatchesd
 from hfcn.transforms.points import WarpPointsd
 
 
-def preparation(cerebellum: np.ndarray) -> Compose:
+def preparation(cerebellum: np.ndarray, *, standard: bool = False) -> Compose:
     """Build what is done once to each scan's `image`, from its `mask` and `inverse_warp`."""
     steps: list[MapTransform] = [NormalizeBraind("image", mask_key="mask")]
     if cerebellum.any():
         steps.insert(0, RemoveCerebellumd("mask", cerebellum=cerebellum, inverse_warp_key="inverse_warp"))
-    return Compose(steps)
+    return Compose([*steps, StandardizeTissuesd("image")] if standard else steps)
 
 
 def plain_stack(size: int) -> Compose:

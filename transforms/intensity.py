@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from monai.transforms import MapTransform
 
+from hfcn.transforms.tissue_levels import tissue_levels
+
 
 class NormalizeBraind(MapTransform):
     """Scale a scan so that its white matter is near 1, and set all outside its mask to 0.
@@ -22,3 +24,23 @@ class NormalizeBraind(MapTransform):
         mask = data[self.mask_key]
         scaled = {key: data[key] / np.float32(np.percentile(data[key][mask], 90)) for key in self.keys}
         return {**data, **{key: np.clip(image, 0, 1.5) * mask for key, image in scaled.items()}}
+
+
+class StandardizeTissuesd(MapTransform):
+    """Move a scan's fluid, grey matter and white matter to 0, 0.55 and 1, so that its scanner's contrast drops out.
+
+    Fluid's level is the first percentile, and the others are their tissues' medians. So they hardly depend on how much
+    of each tissue there is. The scan must be 0 outside the brain, and stays above 0 inside. Values stop at 1.1.
+    """
+
+    def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
+        return {**data, **{key: _standardized(data[key]) for key in self.keys}}
+
+
+def _standardized(image: np.ndarray) -> np.ndarray:
+    inside, result = image > 0, np.zeros(image.shape, dtype=np.float32)
+    values = np.sort(image[inside])
+    fluid = values[len(values) // 100]
+    grey, white, *_ = tissue_levels(values, fluid)
+    result[inside] = np.interp(image[inside], [fluid, grey, white, 2 * white - grey], [0.001, 0.55, 1, 1.45])
+    return result.clip(max=1.1)

@@ -47,6 +47,8 @@ def run(arguments: list[str]) -> int:
         print(f"failed: {name}: {scan['reason']}" if scan["reason"] else f"{name}: {answer.strip()}")
     if result.metrics:
         print_metrics(result.metrics)
+    if "simulated" in table:
+        print("SIMULATED: the scans, or those that the model was trained on. This says nothing of real patients.")
     print(f"{len(table) - failed.sum()} scored and {failed.sum()} failed. {result.assumption}")
     print(f"Table: {result.batch.predictions}\nPages: {result.batch.index}")
     return 3 if failed.any() else 0

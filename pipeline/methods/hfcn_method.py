@@ -50,8 +50,9 @@ from hfcn.pipeline.methods.prepared import keep_prepared, load_prepared
 from hfcn.pipeline.methods.weights import load_arrays, load_weights, save_arrays, save_weights
 
 _PAPERS_PATCHES, _GFLOP_PER_PATCH, _HEAT_COST = 120, 3.4, 23
+_COARSE_COST = 0.2
 _PEOPLE_FOR_CENTRES = 25
-_NOT_TRANSFERABLE = ("width", "patch_size", "hierarchy", "correspondence")
+_NOT_TRANSFERABLE = ("width", "patch_size", "hierarchy", "correspondence", "coarse")
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,11 @@ class HFCNMethod(Method):
     def gflop_per_person(self, epochs: int | None) -> float:
         model, patches = self.model, getattr(self.model, "patches", _PAPERS_PATCHES)
         kept = min(model.pruning.patches, patches)
-        costs = dict.fromkeys(["patch", "region", "subject", "joint"], kept * model.pruning.enabled)
-        costs |= {"initial": patches, "heat": _HEAT_COST * kept * model.heat_maps}
+        costs: dict[str, float] = dict.fromkeys(["patch", "region", "subject", "joint"], kept * model.pruning.enabled)
+        costs = {
+            name: cost * (_COARSE_COST if model.coarse else 1) for name, cost in (costs | {"initial": patches}).items()
+        }
+        costs["heat"] = _HEAT_COST * kept * model.heat_maps
         steps = sum(cost * (epochs or getattr(model.stages, name).epochs) for name, cost in costs.items())
         # A narrow network uses the machine less well, so time falls more slowly than its arithmetic.
         return _GFLOP_PER_PATCH * model.width**1.5 * (model.patch_size / 25) ** 3 * steps
@@ -114,10 +118,10 @@ class HFCNMethod(Method):
     def prepare(self, records: Sequence[Record], executor: Executor) -> None:
         """A lone scan is made ready for a quick answer. Many are not, as each takes 20 MB until it is scored."""
         if len(records) == 1:
-            load_prepared(records[0])
+            self._scan(records[0]).load()
 
     def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
-        keep_prepared(records, executor)
+        keep_prepared(records, executor, standard=self.model.coarse)
 
     def fit(self, train: Sequence[Example], val: Sequence[Example], context: Context) -> None:
         stages = self._stage_runner(train, val, context)
@@ -162,7 +166,7 @@ class HFCNMethod(Method):
 
     @property
     def _options(self) -> dict[str, Any]:
-        return {"patch_size": self.model.patch_size, "width": self.model.width, "dropout": self.model.dropout}
+        return {name: getattr(self.model, name) for name in ("patch_size", "width", "dropout", "coarse", "vote")}
 
     def _heat_network(self, centres_mm: torch.Tensor) -> HeatNetwork:
         return HeatNetwork(centres_mm, self.classes, patch_size=self.model.patch_size, width=self.model.width)
@@ -171,7 +175,8 @@ class HFCNMethod(Method):
         return HFCN.from_state(load_weights(_weights(folder, name)), **self._options)
 
     def _scan(self, record: Record, label: int = -1) -> Scan:
-        return Scan(record.participant_id, partial(load_prepared, record, warped=self.model.correspondence), label)
+        load = partial(load_prepared, record, warped=self.model.correspondence, standard=self.model.coarse)
+        return Scan(record.participant_id, load, label)
 
     @property
     def _kept_patches(self) -> pd.DataFrame:

@@ -86,6 +86,9 @@ class HFCNModel:
         hierarchy: false has no regions: patches feed the subject level.
         transfer: Which network of --init_from to go on from: the pruned one, or the whole one, to be pruned anew.
         heat_maps: Train a second network for voxel heat maps. It costs about 23 times as much a patch.
+        coarse: Take hfcn-plus's patch level, on standardised tissues and with changes as by other scanners.
+        vote: Score a person by the mean of all levels, in place of the subject level alone.
+        one_cycle: Train each stage with AdamW, at a rate that rises to --model.lr and falls to 0.
     """
 
     lr: float = 1e-3
@@ -99,6 +102,9 @@ class HFCNModel:
     hierarchy: bool = True
     transfer: Literal["pruned", "whole"] = "pruned"
     heat_maps: bool = True
+    coarse: bool = False
+    vote: bool = False
+    one_cycle: bool = False
     pruning: Pruning = field(default_factory=Pruning)
     stages: Stages = field(default_factory=Stages)
 

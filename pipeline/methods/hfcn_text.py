@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from hfcn.lightning_modules.hfcn_stage import WEIGHT_DECAY
 from hfcn.pipeline.methods.hfcn_settings import HFCNModel, PatchSettings
 from hfcn.pipeline.methods.interface import Fitted
 
@@ -13,6 +14,12 @@ _STAGE_NAMES = {
     "joint": "all levels of the pruned network together",
     "heat": "the heat-map network",
 }
+_COARSE = (
+    "Unlike the published one, its patch level took voxels of 2 mm with their likeness to grey matter as a second "
+    "channel, ended after the third convolution with an average over the patch, and centred that at each location. "
+    "In training, its input was blurred, rescaled and given noise at random."
+)
+_VOTE = "A person's score was the mean over the levels of their sub-networks' mean logits."
 _SHORTENING = ("max_steps", "max_time", "limit_train_batches", "limit_val_batches", "callbacks")
 
 
@@ -50,19 +57,23 @@ def _patches(model: HFCNModel, fitted: Fitted, locations: pd.DataFrame) -> str:
     count = _counted(_per_fold(locations, "patch"), "location")
     where = "at the corresponding points" if model.correspondence else "at the same coordinates"
     cerebellum = "with the cerebellum removed and " if fitted.template.label_names else ""
+    scaled = "divided by their 90th percentile"
+    if model.coarse:
+        scaled = "mapped piecewise linearly so that fluid, grey and white matter lay at 0, 0.55 and 1"
     return (
         f"For {count}, patches of {model.patch_size}³ voxels were cut {where} of each affinely aligned scan, "
-        f"{cerebellum}with intensities divided by their 90th percentile."
+        f"{cerebellum}with intensities {scaled}."
     )
 
 
 def _network(model: HFCNModel, locations: pd.DataFrame) -> str:
     width = "" if model.width == 1 else f", with {model.width:g} times the published number of channels"
     network = f"They were classified by a hierarchical fully convolutional network [@hfcn]{width}"
+    changes = f" {_COARSE}" * model.coarse + f" {_VOTE}" * model.vote
     if not model.hierarchy:
-        return f"{network}, without its region level."
+        return f"{network}, without its region level.{changes}"
     sizes = _counted(locations.query("level == 'region'")["patches"].str.split().str.len(), "neighbouring patch")
-    return f"{network}, in {_counted(_per_fold(locations, 'region'), 'region')} of {sizes}."
+    return f"{network}, in {_counted(_per_fold(locations, 'region'), 'region')} of {sizes}.{changes}"
 
 
 def _pruning(model: HFCNModel, locations: pd.DataFrame) -> str:
@@ -104,6 +115,10 @@ def _training(model: HFCNModel, data: PatchSettings, fitted: Fitted, from_pruned
     elif fitted.choosing_folds < 1:
         choice += " where a fold had enough validation people, else its last"
     weights = f"{model.patch_loss_weight:g}:" + (f"{model.region_loss_weight:g}:" if model.hierarchy else "") + "1"
+    optimiser = "Adam, a learning rate of"
+    if model.one_cycle:
+        optimiser = f"AdamW (weight decay {WEIGHT_DECAY:g}), a one-cycle learning rate of up to"
+    scaled = f", scaled by up to {data.scale * 100:g}%" if data.scale else ""
     views = ""
     if data.frozen_views and model.pruning.enabled:
         views = (
@@ -111,8 +126,8 @@ def _training(model: HFCNModel, data: PatchSettings, fitted: Fitted, from_pruned
         )
     return (
         f"Training minimised the {'class-weighted ' if model.class_weights else ''}cross-entropy (levels weighted "
-        f"{weights}) with Adam, a learning rate of {model.lr:g}, batches of {data.batch_size} and dropout of "
-        f"{model.dropout:g}. Patches were shifted by up to {data.shift} voxels, scaled by up to {data.scale * 100:g}% "
+        f"{weights}) with {optimiser} {model.lr:g}, batches of {data.batch_size} and dropout of "
+        f"{model.dropout:g}. Patches were shifted by up to {data.shift} voxels{scaled} "
         f"and mirrored with probability {data.mirror:g}{views}. The stages, with their epochs, were {', '.join(stages)}"
         f"{', under the trainer settings ' + ', '.join(changed) if changed else ''}. Each kept {choice}."
     )

@@ -68,6 +68,7 @@ class StageRunner:
             statistics_batches=self._statistics_batches(network, keep=True, frozen=frozen),
             lr=stage.lr or self.model.lr,
             seed=derive_seed(self.context.seed, name),
+            one_cycle=self.model.one_cycle,
         )
         device = fit_on_patches(
             name,

@@ -14,26 +14,32 @@ from hfcn.pipeline.methods.interface import Record
 from hfcn.pipeline.methods.kept import keep_side_by_side, kept_arrays
 from hfcn.transforms.chains import preparation
 
+_KEPT_AS = {False: "patches", True: "tissues"}
 
-def load_prepared(record: Record, *, warped: bool = True) -> dict[str, Any]:
-    """Give a scan's normalised cerebrum and its warp, or in place of that one which moves nothing."""
-    image, warp, affines = kept_arrays(record.files, record.cache, "patches", 3, partial(_prepare, record))
+
+def load_prepared(record: Record, *, warped: bool = True, standard: bool = False) -> dict[str, Any]:
+    """Give a scan's normalised cerebrum and its warp, or in place of that one which moves nothing.
+
+    With `standard`, each tissue has the same brightness in every scan.
+    """
+    make = partial(_prepare, record, standard)
+    image, warp, affines = kept_arrays(record.files, record.cache, _KEPT_AS[standard], 3, make)
     warp = warp if warped else np.zeros((3, 1, 1, 1))
     return {"image": image, "image_affine": affines[0], "warp": warp, "warp_affine": affines[1]}
 
 
-def keep_prepared(records: Sequence[Record], executor: Executor) -> None:
-    keep_side_by_side(f"{__name__}:_keep", "patches", records, executor)
+def keep_prepared(records: Sequence[Record], executor: Executor, *, standard: bool = False) -> None:
+    keep_side_by_side(f"{__name__}:_keep", _KEPT_AS[standard], records, executor, standard)
 
 
-def _keep(record: Record) -> None:
-    load_prepared(record)
+def _keep(record: Record, standard: bool) -> None:
+    load_prepared(record, standard=standard)
 
 
-def _prepare(record: Record) -> list[np.ndarray]:
+def _prepare(record: Record, standard: bool) -> list[np.ndarray]:
     image, mask = read_volume(record.files.image), read_volume(record.files.mask)
     warp, inverse_warp = read_field(record.files.warp), read_field(record.files.inverse_warp)
-    prepared: Any = _preparation(record.template)(
+    prepared: Any = _preparation(record.template, standard)(
         {
             "image": image.data,
             "mask": mask.data > 0,
@@ -46,5 +52,5 @@ def _prepare(record: Record) -> list[np.ndarray]:
 
 
 @cache
-def _preparation(template: Template) -> Compose:
-    return preparation(template.cerebellum.data)
+def _preparation(template: Template, standard: bool) -> Compose:
+    return preparation(template.cerebellum.data, standard=standard)

@@ -31,7 +31,11 @@ def method_part(preset: str, method: str) -> Path:
 
 
 def method_class(name: str) -> type["Method"]:
-    names = [preset for preset in presets() if Path(__file__).with_name(f"{preset}.py").exists()]
+    names = [preset for preset in presets() if Path(__file__).with_name(f"{_module(preset)}.py").exists()]
     if name not in names:
         raise unknown("method", name, names)
-    return import_module(f"hfcn.pipeline.methods.{name}").METHOD
+    return import_module(f"hfcn.pipeline.methods.{_module(name)}").METHOD
+
+
+def _module(method: str) -> str:
+    return method.replace("-", "_")

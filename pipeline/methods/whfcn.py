@@ -48,6 +48,7 @@ class WHFCN(HFCNMethod):
 
     def prepare_training(self, records: Sequence[Record], start: Start, executor: Executor) -> None:
         keep_for_landmarks(records, start, executor)
+        super().prepare_training(records, start, executor)
 
     def propose(self, train: Sequence[Example], context: Context) -> tuple[np.ndarray, np.ndarray]:
         most, spacing_mm = self.model.patches, self.model.spacing_mm

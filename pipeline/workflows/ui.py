@@ -21,7 +21,7 @@ def ui(study: Path | str, *, port: int) -> NoReturn:
         raise InputError(f"{study} has no tracked run yet. Make one with: hfcn train --study {study}")
     # MLflow's front page opens on its tools for language models, which show no runs.
     page = f"http://127.0.0.1:{port}/#/experiments/{study_experiment(root)[1]}/runs?workflowType=machine_learning"
-    print(f"Open {page}\nCtrl-C stops the server.", flush=True)
+    print(f"In a few seconds, open {page}\nCtrl-C stops the server.", flush=True)
     command = [sys.executable, "-P", "-m", "mlflow", "server", "--backend-store-uri", database_uri(root)]
     options = ["--host", "127.0.0.1", "--port", str(port), "--workers", "1", "--no-serve-artifacts"]
     options += ["--uvicorn-opts", "--log-level warning"]

@@ -41,13 +41,14 @@ def new_network():
     return HFCN(LOCATIONS, torch.tensor([[1, 1, 0], [0, 1, 1]], dtype=torch.bool), classes=2, width=0.125)
 
 
-def fit(network, levels, data, epochs=2, callbacks=(), lr=0.01):
+def fit(network, levels, data, epochs=2, callbacks=(), lr=0.01, one_cycle=False):
     stage = HFCNStage(
         network,
         dict.fromkeys(levels, 1.0),
         class_weights=torch.ones(2),
         statistics_batches=plain_batches(data.train, network, 5),
         lr=lr,
+        one_cycle=one_cycle,
         seed=0,
     )
     new_trainer({"accelerator": "cpu"}, epochs=epochs, callbacks=callbacks, enable_checkpointing=False).fit(stage, data)
@@ -181,3 +182,12 @@ def test_kept_outputs_of_a_frozen_level_train_as_its_patches_do_and_are_made_onc
     kept, kept_passes = trained(7, frozen=True, views=3)
     assert kept[:3] == [pytest.approx(metrics, abs=1e-4) for metrics in plain]
     assert (plain_passes, kept_passes) == (3 * (11 + 11 + 2), 3 * 11 + 11 + 2)
+
+
+def test_a_one_cycle_rate_rises_to_its_peak_and_ends_near_0():
+    rates = []
+    note = LambdaCallback(
+        on_train_batch_start=lambda trainer, *_: rates.append(trainer.optimizers[0].param_groups[0]["lr"])
+    )
+    fit(new_network(), LEVELS, patch_data(), epochs=10, callbacks=[note], one_cycle=True)
+    assert len(rates) == 20 and np.argmax(rates) == 2 and max(rates) == pytest.approx(0.01) and rates[-1] < 1e-6

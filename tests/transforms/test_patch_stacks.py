@@ -10,7 +10,7 @@ from nibabel.affines import from_matvec
 from hfcn.pipeline.io.images import read_field
 from hfcn.transforms.cerebellum import RemoveCerebellumd
 from hfcn.transforms.chains import augmented_stack, plain_stack
-from hfcn.transforms.intensity import NormalizeBraind
+from hfcn.transforms.intensity import NormalizeBraind, StandardizeTissuesd
 from hfcn.transforms.points import WarpPointsd
 
 IMAGE_AFFINE = from_matvec(np.eye(3), [-40, -40, -40])
@@ -108,3 +108,14 @@ def test_white_matter_is_1_whatever_the_gain_or_the_atrophy(gain, fluid):
     mask = np.arange(len(image)) > 0
     result = NormalizeBraind("image", mask_key="mask")({"image": image, "mask": mask})["image"]
     assert result[[0, 1, -2, -1]].tolist() == pytest.approx([0, 0.2, 1, 1.5])
+
+
+@given(st.floats(0.6, 1.6), st.integers(100, 300), st.integers(250, 450))
+def test_tissues_get_their_levels_whatever_the_contrast_and_their_amounts(gamma, fluid, grey):
+    tissue = np.repeat([0, 1, 2, 3], [50, fluid, grey, 1000 - fluid - grey])
+    image = (
+        np.array([0, 0.2, 0.65, 1])[tissue] + (tissue > 0) * np.random.default_rng(0).normal(0, 0.005, 1050)
+    ) ** gamma
+    standard = StandardizeTissuesd("image")({"image": image})["image"]
+    assert [np.median(standard[tissue == each]) for each in range(4)] == pytest.approx([0, 0, 0.55, 1], abs=0.02)
+    assert ((standard > 0) == (tissue > 0)).all()

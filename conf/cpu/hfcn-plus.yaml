@@ -1,0 +1,3 @@
+# The network is small already.
+model:
+  heat_maps: false
