@@ -22,6 +22,7 @@ nav:
   - Concepts:
       - preprocessing.md
       - hfcn.md
+      - hfcn-plus.md
       - mpfr.md
       - scan-features.md
       - evaluation.md

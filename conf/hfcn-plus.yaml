@@ -1,2 +1,2 @@
-# H-FCN beyond its paper: steadier across scanners, and quicker. See every value with: hfcn train --config hfcn-plus --print_config
+# A small H-FCN on standardised tissues. See every value with: hfcn train --config hfcn-plus --print_config
 method: hfcn-plus

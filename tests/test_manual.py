@@ -89,6 +89,7 @@ SCENES = {
     "comparing.md#Your own": Scene(TABLES, "hfcn experiment block.yaml"),
     "evaluation.md": Scene(SCANS + "hfcn features --atlas /data/atlas.nii.gz"),
     "hfcn.md": Scene(SCANS),
+    "hfcn-plus.md": Scene(SCANS),
     "index.md": Scene(prints="24 scans passed", place="clone"),
     "mpfr.md": Scene(TABLES),
     "predict.md": Scene(

@@ -199,7 +199,7 @@ def _checked_affine(image: Any, path: Path) -> np.ndarray:
 def _has_matrix(image: Any, path: Path) -> bool:
     """nibabel silently assumes an orientation where MGH's `goodRASFlag` is 0, or Analyze's .mat is missing or empty."""
     if isinstance(image, nib.MGHImage):
-        with ImageOpener(path) as file:
+        with ImageOpener(str(path)) as file:
             return any(file.read(30)[28:])
     return (
         isinstance(image, nib.AnalyzeImage)

@@ -79,8 +79,8 @@ def read_first_match(
             raise InputError(f"{path} is larger than the limit of {MAX_TABLE_BYTES // 10**6} MB for a table.")
         if path.suffix.lower() != ".xlsx":
             return next(_matches(path, _splittings(path, separators), headers, seen), None)
-        first, *others = [*_matches(path, _sheets(path), headers, seen)] or [None]
-        if first and any(index == first[0] and len(table) for index, table in others):
+        first = next(sheets := _matches(path, _sheets(path), headers, seen), None)
+        if first and any(index == first[0] and len(table) for index, table in sheets):
             columns = " and ".join(headers[first[0]].required)
             raise InputError(f"several sheets of {path} have the column {columns}. Join them, or save each as a file.")
         return first

@@ -1,4 +1,4 @@
-"""hfcn-plus: nH-FCN with the settings that did best on small cohorts. `docs/hfcn-plus.md` says what each adds."""
+"""hfcn-plus: nH-FCN with other defaults, which `docs/hfcn-plus.md` explains."""
 
 from dataclasses import dataclass, field, fields
 

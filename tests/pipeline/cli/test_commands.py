@@ -77,7 +77,7 @@ def test_the_printed_config_can_be_fed_back(tmp_path):
     [
         ("trian", 'Did you mean "train"'),
         ("train --config nhfnc", "nhfcn, roi, sae, slurm, smoke"),
-        ("train --method svm", "Choose from: dmil, lbm"),
+        ("train --method svm", "Choose from: dmil, hfcn-plus, lbm"),
         ("train --model.learning_rate 1", "--model.lr"),
         ("train --trainer.max_epoch 1", 'Did you mean "--trainer.max_epochs"'),
         ("train --fold 5", 'Did you mean "--folds"'),

@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,9 +22,11 @@ def run(focal_study):
 
 
 def test_it_finds_simulated_atrophy_and_says_how_it_differs_from_the_paper(run):
-    assert json.loads((run / "metrics.json").read_text())["test"]["auc"]["value"] > 0.85
     best = pd.read_csv(run / "locations.tsv", sep="\t").query("level == 'patch'").nsmallest(1, "loss").iloc[0]
     assert np.abs(best[["x", "y", "z"]] - PLACE_MM).max() <= 13
+    tested = pd.read_csv(run / "evidence.tsv", sep="\t").query("patch == @best.name")
+    scores = tested.merge(read_tsv(run / "people.tsv")[["participant_id", "diagnosis"]]).groupby("diagnosis")["p_AD"]
+    assert scores.min()["AD"] > scores.max()["NC"]
     heat = read_volume(run / "maps/heat.nii.gz")
     assert np.linalg.norm(heat.with_data(heat.data == heat.data.max()).centre_mm() - PLACE_MM) < 10
     page = (run / "report.html").read_text()
