@@ -5,8 +5,8 @@ import os
 import pkgutil
 import signal
 import threading
-from collections.abc import Generator, Mapping
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
@@ -30,7 +30,7 @@ def side_by_side(function: str, tasks: Mapping[Key, tuple], jobs: int) -> Genera
     """Call a function on each task's arguments, and yield each key with its result or exception as it arrives.
 
     Args:
-        function: As `module:name`. Only the workers import it, after their threads are limited.
+        function: As `module:name`. Only the workers import it, each on one thread.
         tasks: Arguments by key.
         jobs: The most workers to run at once. Closing the generator ends them.
     """
@@ -68,15 +68,27 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # A fork hangs after threaded torch work.
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(function, far_end), daemon=True)
-        self.process.start()
+        with _environment(ONE_THREAD):  # Before `_serve` it imports the user's script, and with that any library.
+            self.process.start()
         far_end.close()
+
+
+@contextmanager
+def _environment(variables: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            del os.environ[name]
+        os.environ.update(before)
 
 
 def _serve(function: str, pipe: Connection) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):  # These are the parent's to handle, and must not fail a task.
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    os.environ.update(ONE_THREAD)
     keep_freed_memory()
     with lasting_imports():
         call = pkgutil.resolve_name(function)
