@@ -27,18 +27,25 @@ class Scan:
         name: Seeds this person's augmentations.
         load: Gives the prepared `image` and the `warp`, with their affines.
         label: The class's index, or -1 where it is not to be known.
+        later: The same as `load`, for each of this person's other scans that training may draw.
     """
 
     name: str
     load: Callable[[], dict[str, Any]]
     label: int = -1
+    later: Sequence[Callable[[], dict[str, Any]]] = ()
 
 
 class PatchStacks(Dataset[tuple[Tensor, int]]):
-    """Gives a stack and its label for an index and a seed. Plain stacks ignore the seed."""
+    """Gives a stack and its label for an index and a seed. Plain stacks ignore the seed.
 
-    def __init__(self, scans: Sequence[Scan], locations_mm: Tensor, transform: Compose) -> None:
-        self.scans = scans
+    With `any_visit` the seed also draws which of the person's scans it is cut from.
+    """
+
+    def __init__(
+        self, scans: Sequence[Scan], locations_mm: Tensor, transform: Compose, *, any_visit: bool = False
+    ) -> None:
+        self.scans, self.any_visit = scans, any_visit
         self.points = locations_mm.cpu().numpy()
         self.transform = transform
 
@@ -46,7 +53,9 @@ class PatchStacks(Dataset[tuple[Tensor, int]]):
         index, seed = key
         scan = self.scans[index]
         self.transform.set_random_state(derive_seed(seed, scan.name))
-        sample: Any = self.transform({**scan.load(), "points": self.points})
+        visits = [scan.load, *scan.later] if self.any_visit else [scan.load]
+        load = visits[derive_seed(seed, scan.name, "visit") % len(visits)]
+        sample: Any = self.transform({**load(), "points": self.points})
         return sample["image"], scan.label
 
 
@@ -190,7 +199,7 @@ class PatchData(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader:
         on_gpu = self.trainer is not None and self.trainer.strategy.root_device.type == "cuda"
-        stacks = PatchStacks(self.train, self.network.locations_mm, self.augmentation)
+        stacks = PatchStacks(self.train, self.network.locations_mm, self.augmentation, any_visit=True)
         views, least = self.views if self.frozen else None, _smallest_batch(rank_count(), on_gpu)
         batches = EpochBatches(len(self.train), self.batch_size, self.seed, self._current_epoch, least, views)
         return _loader(KeptStacks(stacks, self.network) if views else stacks, batches, self.num_workers, on_gpu)

@@ -1,7 +1,11 @@
 """Errors whose message is meant for the user, and is shown without a traceback."""
 
+import errno
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from pathlib import Path
+
+_PASSING = (errno.EIO, errno.ESTALE, errno.ETIMEDOUT, errno.ENOTCONN, errno.ENOMEM, errno.EMFILE, errno.ENFILE)
 
 
 class HfcnError(Exception):
@@ -43,6 +47,12 @@ def require_each(name: str, values: Collection[float], low: float, high: float) 
         raise InputError(f"{name} needs at least one value.")
     for value in values:
         require_range(f"each of {name}", value, low, high)
+
+
+def raise_if_passing(error: Exception, path: Path) -> None:
+    """Let through a fault of the disk or network, which must not be recorded as damage to the file."""
+    if isinstance(error, OSError) and error.errno in _PASSING:
+        raise OSError(error.errno, error.strerror, str(path)) from error
 
 
 def error_text(error: BaseException) -> str:

@@ -23,11 +23,13 @@ class Needs:
         scans: A T1 that passed preprocessing.
         features: For each scan that has any, the modalities that it `lacks`, and the `content` of the rest.
         unlabelled: Take those who are in no class, too.
+        later: List people's later scans, too.
     """
 
     scans: bool = True
     features: pd.DataFrame | None = None
     unlabelled: bool = False
+    later: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,11 +39,13 @@ class Selection:
     Attributes:
         people: `label` is the target column's text and `diagnosis` its class; `content` identifies their images.
         others: Like `people`, those who are in no class, if they were asked for.
+        later: If they were asked for, the later scans of `people` from visits at which they were still in their class.
         target: The cohort's own spelling of the target column.
     """
 
     people: pd.DataFrame
     others: pd.DataFrame
+    later: pd.DataFrame
     target: str
     notes: list[str]
 
@@ -63,9 +67,11 @@ def select_people(study: Study, target: str, classes: Classes, needs: Needs, *, 
         people.loc[outside, "why"] = "in no class"
     usable = people["why"] == ""
     notes = [f"Left out, {why}: {counted(rows['label'])}." for why, rows in people[~usable].groupby("why", sort=False)]
-    if later := len(cohort) - len(baseline):
-        notes.append(f"Scans left out, as they are not a person's first: {later}.")
     used, others = (people[usable & rows].drop(columns="why").reset_index(drop=True) for rows in (~outside, outside))
+    later = _later_scans(study, cohort if needs.later else cohort[:0], target, classes, used)
+    if unused := len(cohort) - len(baseline) - len(later):
+        unless = ", and failed or are of no class or another" if needs.later else ""
+        notes.append(f"Scans left out, as they are not a person's first{unless}: {unused}.")
     if used.empty:
         raise InputError(" ".join([f"nobody usable in {study.root} is in {' or '.join(classes.names)}.", *notes]))
     require_no_twins(used)
@@ -78,7 +84,15 @@ def select_people(study: Study, target: str, classes: Classes, needs: Needs, *, 
     if len(overruled := people[~outside & (people["overruled"] != "")]):
         verdicts = "; ".join(f"{scan.participant_id} {scan.overruled}" for scan in overruled.itertuples())
         notes.append(f"The quality check was overruled: {verdicts}.")
-    return Selection(used, others[~repeated], target, notes)
+    return Selection(used, others[~repeated], later, target, notes)
+
+
+def _later_scans(study: Study, cohort: pd.DataFrame, target: str, classes: Classes, used: pd.DataFrame) -> pd.DataFrame:
+    visits = cohort[[*SCAN_KEY, "t1"]].assign(diagnosis=blank_if_missing(cohort[target]).map(classes.of).astype(str))
+    visits = visits.merge(used[[*SCAN_KEY, "diagnosis"]].rename(columns={"session_id": "first"}))
+    visits = visits[visits["session_id"] != visits["first"]].sort_values(SCAN_KEY, ignore_index=True)
+    scans = _with_scans(study, visits, visits["t1"], Needs(scans=not visits.empty))
+    return scans.loc[scans["why"] == "", [*SCAN_KEY, "diagnosis", "overruled", "registration", "content"]]
 
 
 def _with_scans(study: Study, people: pd.DataFrame, t1: pd.Series, needs: Needs) -> pd.DataFrame:

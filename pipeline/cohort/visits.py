@@ -3,12 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Literal
 
 import pandas as pd
 
 from hfcn.pipeline.cohort.demographics import ages_of
 from hfcn.pipeline.errors import InputError
 
+Sessions = Literal["baseline", "all"]
 _FIRST_VISITS = ("", "bl", "baseline", "base", "sc", "scmri", "screen", "screening", "init", "pre")
 
 

@@ -16,9 +16,13 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def default_jobs() -> int:
-    """One worker a core, as far as memory allows."""
+def default_jobs(*, gpu: bool = False) -> int:
+    """One worker a core, as far as memory allows. With `gpu`, so must that of the first GPU, which they would share."""
     memory = min([os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"), *memory_limits()])
+    if gpu and available_cores() > 1:
+        import torch  # Slow to import.
+
+        memory = min(memory, torch.cuda.get_device_properties(0).total_memory) if torch.cuda.is_available() else memory
     return max(1, min(available_cores(), memory // _BYTES_PER_WORKER))
 
 

@@ -14,7 +14,7 @@ import dcm2niix
 import numpy as np
 import pydicom
 
-from hfcn.pipeline.errors import ScanError
+from hfcn.pipeline.errors import ScanError, raise_if_passing
 from hfcn.pipeline.io.series_names import fdg_rank, is_other_than_fdg, is_other_than_t1, t1_rank
 
 _TAGS = [
@@ -60,7 +60,8 @@ def read_header(path: Path) -> Any:
         try:
             header = pydicom.dcmread(path, stop_before_pixels=True, specific_tags=_TAGS)
             return header if header.get("Rows") and header.get("Columns") else None
-        except Exception:  # A damaged file can raise almost anything. Its slice is then reported as missing.
+        except Exception as error:  # A damaged file can raise almost anything. Its slice is then reported as missing.
+            raise_if_passing(error, path)
             return None
 
 

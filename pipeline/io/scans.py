@@ -18,7 +18,7 @@ from nibabel.openers import ImageOpener
 from nibabel.orientations import aff2axcodes, apply_orientation, inv_ornt_aff, io_orientation
 from nibabel.spatialimages import HeaderDataError
 
-from hfcn.pipeline.errors import ScanError
+from hfcn.pipeline.errors import ScanError, raise_if_passing
 from hfcn.pipeline.io import dicom
 from hfcn.pipeline.io.volume import Grid, Volume
 
@@ -145,6 +145,7 @@ def _read_file(path: Path, name: str, *, frames: bool = False) -> list[Volume]:
     except ImageFileError as error:
         raise ScanError(f"{name} is not a NIfTI, MGZ or Analyze image, or a folder of DICOM files") from error
     except (OSError, EOFError, ValueError, KeyError, TypeError, zlib.error, HeaderDataError, MGHError) as error:
+        raise_if_passing(error, path)
         raise ScanError(f"{name} is truncated or damaged ({str(error).splitlines()[0]})") from error
     data = np.nan_to_num(data, nan=0, posinf=0, neginf=0)
     if data.max() <= max(data.min(), 0):

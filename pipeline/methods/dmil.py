@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal, Self
 
@@ -38,7 +37,7 @@ from hfcn.pipeline.methods.landmark_search import (
 )
 from hfcn.pipeline.methods.patch_evidence import level_probabilities, patch_findings
 from hfcn.pipeline.methods.patch_training import Batches, fit_on_patches
-from hfcn.pipeline.methods.prepared import load_prepared
+from hfcn.pipeline.methods.prepared import scan_of
 from hfcn.pipeline.methods.weights import load_weights, save_weights
 
 _STAGE = "dmil"
@@ -111,7 +110,7 @@ class DMILMethod(Method):
         self.network, model = self._network(torch.from_numpy(centres_mm)), self.model
         weights = weights_of_classes(torch.from_numpy(labels_of(train)), self.classes, balance=model.class_weights)
         module = DMILStage(self.network, class_weights=weights, optimiser=self._optimiser, seed=context.seed)
-        people = [_scan(each.record, each.label) for each in train], [_scan(each.record, each.label) for each in val]
+        people = list(map(scan_of, train)), list(map(scan_of, val))
         sample = people[0][:: -(-len(train) // _PEOPLE_FOR_MEANS)]
         for patches, _ in plain_batches(sample, self.network, 1):
             self.network.patch.mean_patches += patches[0, :, 0] / len(sample)
@@ -145,12 +144,12 @@ class DMILMethod(Method):
         return torch.cat([network.patch(patches) for patches, _ in plain_batches(scans, network, 1)])
 
     def predict(self, records: Sequence[Record]) -> np.ndarray:
-        return np.concatenate([level_probabilities(self.network, _scan(record))["subject"] for record in records])
+        return np.concatenate([level_probabilities(self.network, scan_of(record))["subject"] for record in records])
 
     @torch.no_grad()
     def findings(self, record: Record) -> Findings:
-        evidence = self.network.evidence(self._features([_scan(record)]))[0].numpy()
-        regions, patches = patch_findings(self.network, _scan(record), record.template, evidence)
+        evidence = self.network.evidence(self._features([scan_of(record)]))[0].numpy()
+        regions, patches = patch_findings(self.network, scan_of(record), record.template, evidence)
         return Findings(regions, {"patches": patches})
 
     def explain(self, records: Sequence[Record]) -> Explanation:
@@ -183,10 +182,6 @@ class DMILMethod(Method):
             f"{model.dropout:g} and shifts of up to {data.shift} voxels{augmented}, for "
             f"{fitted.trainer.get('max_epochs') or model.epochs} epochs, of which {kept} was kept."
         )
-
-
-def _scan(record: Record, label: int = -1) -> Scan:
-    return Scan(record.participant_id, partial(load_prepared, record), label)
 
 
 METHOD = DMILMethod

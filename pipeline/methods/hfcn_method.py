@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -46,7 +45,7 @@ from hfcn.pipeline.methods.patch_evidence import (
     patch_findings,
     patch_log_odds,
 )
-from hfcn.pipeline.methods.prepared import keep_prepared, load_prepared
+from hfcn.pipeline.methods.prepared import keep_prepared, scan_of
 from hfcn.pipeline.methods.weights import load_arrays, load_weights, save_arrays, save_weights
 
 _PAPERS_PATCHES, _GFLOP_PER_PATCH, _HEAT_COST = 120, 3.4, 23
@@ -153,7 +152,7 @@ class HFCNMethod(Method):
             )
         labels = torch.tensor([example.label for example in train])
         weights = weights_of_classes(labels, self.classes, balance=self.model.class_weights)
-        train_scans, val_scans = ([self._scan(each.record, each.label) for each in side] for side in (train, val))
+        train_scans, val_scans = (list(map(self._scan, side)) for side in (train, val))
         return StageRunner(self.model, self.data, context, train_scans, val_scans, weights, choose_best)
 
     def _first_network(self, train: Sequence[Example], context: Context) -> tuple[str, HFCN]:
@@ -174,9 +173,8 @@ class HFCNMethod(Method):
     def _read(self, folder: Path, name: str) -> HFCN:
         return HFCN.from_state(load_weights(_weights(folder, name)), **self._options)
 
-    def _scan(self, record: Record, label: int = -1) -> Scan:
-        load = partial(load_prepared, record, warped=self.model.correspondence, standard=self.model.coarse)
-        return Scan(record.participant_id, load, label)
+    def _scan(self, source: Example | Record) -> Scan:
+        return scan_of(source, warped=self.model.correspondence, standard=self.model.coarse)
 
     @property
     def _kept_patches(self) -> pd.DataFrame:

@@ -44,11 +44,13 @@ class Example:
     Attributes:
         label: The class's index, or -1 for someone in none.
         biomarkers: Those that the method asks for, with NaN for what is unknown.
+        later: With `--sessions all`, a training person's further scans in the same class.
     """
 
     record: Record
     label: int
     biomarkers: Mapping[str, float] = field(default_factory=dict)
+    later: Sequence[Record] = ()
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from monai.transforms import Compose
 
+from hfcn.lightning_modules.patch_data import Scan
 from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.io.images import read_field, read_volume
 from hfcn.pipeline.io.template import Template
-from hfcn.pipeline.methods.interface import Record
+from hfcn.pipeline.methods.interface import Example, Record
 from hfcn.pipeline.methods.kept import keep_side_by_side, kept_arrays
 from hfcn.transforms.chains import preparation
 
@@ -26,6 +27,13 @@ def load_prepared(record: Record, *, warped: bool = True, standard: bool = False
     image, warp, affines = kept_arrays(record.files, record.cache, _KEPT_AS[standard], 3, make)
     warp = warp if warped else np.zeros((3, 1, 1, 1))
     return {"image": image, "image_affine": affines[0], "warp": warp, "warp_affine": affines[1]}
+
+
+def scan_of(source: Example | Record, **how: bool) -> Scan:
+    """Hand a scan to the loaders, which call `load_prepared` with these options."""
+    example = source if isinstance(source, Example) else Example(source, -1)
+    first, *later = (partial(load_prepared, record, **how) for record in (example.record, *example.later))
+    return Scan(example.record.participant_id, first, example.label, later)
 
 
 def keep_prepared(records: Sequence[Record], executor: Executor, *, standard: bool = False) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 from jsonargparse import ArgumentError, ArgumentParser
 
 from hfcn.pipeline.cohort.classes import Classes
+from hfcn.pipeline.cohort.visits import Sessions
 from hfcn.pipeline.errors import InputError, require_range, unknown
 from hfcn.pipeline.io.nested import flattened
 from hfcn.pipeline.methods.interface import Method
@@ -27,6 +28,7 @@ class TrainSettings:
         method: The method, usually set by its preset.
         classes: By rising severity, the last being the positive one. NC+SMC merges labels; MCI takes in sMCI and pMCI.
         target: The cohort's column that holds the labels.
+        sessions: With all, each epoch draws one of a training person's scans in place of their first.
         split: The name of a file in STUDY/splits to use as it stands.
         folds: Cross-validate with this many folds, in place of holding out 20% of the people.
         split_seed: Chooses the split.
@@ -44,6 +46,7 @@ class TrainSettings:
     method: str = DEFAULT_METHOD
     classes: str = "NC,AD"
     target: str = "diagnosis"
+    sessions: Sessions = "baseline"
     split: str | None = None
     folds: int | None = None
     split_seed: int = 0
@@ -69,6 +72,8 @@ class TrainSettings:
             raise InputError(f"{self.method} takes neither --init_from nor --locations_from.")
         if method.reads == "scans" and self.modalities is not None:
             raise InputError(f"{self.method} reads scans, so it takes no --modalities.")
+        if self.sessions == "all" and not method.on_patches:
+            raise InputError(f"{self.method} learns from one visit a person, so it takes no --sessions all.")
         if self.folds is not None:
             require_range("--folds", self.folds, 2)
             if self.split is not None:

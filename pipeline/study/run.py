@@ -54,6 +54,10 @@ class Run:
         return self.root / "people.tsv"
 
     @property
+    def later_scans(self) -> Path:
+        return self.root / "later_scans.tsv"
+
+    @property
     def inherited(self) -> Path:
         return self.root / "inherited.tsv"
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 import pandas as pd
 
@@ -15,13 +14,13 @@ from hfcn.pipeline.cohort.merge import add_to_cohort
 from hfcn.pipeline.cohort.overrules import read_overrules
 from hfcn.pipeline.cohort.phases import write_phase_splits
 from hfcn.pipeline.cohort.settings import CohortRules
+from hfcn.pipeline.cohort.visits import Sessions
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.progress import say
 from hfcn.pipeline.io.files import exclusive
 from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.study.layout import SCAN_KEY, Study
 
-Sessions = Literal["baseline", "all"]
 _CONFLICTS_SHOWN = 10
 
 

@@ -13,7 +13,6 @@ from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.methods.devices import for_a_job
 from hfcn.pipeline.methods.interface import records_of
 from hfcn.pipeline.methods.settings import TrainSettings
-from hfcn.pipeline.study.layout import SCAN_KEY
 from hfcn.pipeline.workflows.job import Job
 from hfcn.pipeline.workflows.relay import Relay
 from hfcn.pipeline.workflows.run_claim import require_same_scans
@@ -54,7 +53,7 @@ class Coordinator:
         """A lone worker prepares each scan when it first needs it. Several would all do the same."""
         plan, executor = self.plan, self.executor
         if not plan.run.is_finished and (executor.slurm or (executor.jobs or 1) * plan.ranks.count > 1):
-            records = records_of(plan.study, plan.people.drop_duplicates(SCAN_KEY), plan.inputs.features)
+            records = records_of(plan.study, plan.scans, plan.inputs.features)
             start = plan.inheritance.starts[plan.folds[0]]
             plan.settings.new_method().prepare_training(records, start, executor.for_small_tasks())
 

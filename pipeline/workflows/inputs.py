@@ -40,7 +40,8 @@ def gather_inputs(study: Study, settings: TrainSettings, executor: Executor, *, 
     """Measure any features that the scans still lack. Only for `training` must every class be there."""
     method, classes = settings.new_method(), Classes.parse(settings.classes)
     if method.reads == "scans":
-        return Inputs(select_people(study, settings.target, classes, Needs(), every_class=training))
+        needs = Needs(later=training and settings.sessions == "all")
+        return Inputs(select_people(study, settings.target, classes, needs, every_class=training))
     cohort = study.read_cohort()
     matrix = feature_matrix(
         study,

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
 from hfcn.pipeline.cohort.overrules import read_overrules
 from hfcn.pipeline.cohort.settings import CohortRules
+from hfcn.pipeline.cohort.visits import Sessions
 from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.attempts import attempt
 from hfcn.pipeline.execution.executor import Executor
+from hfcn.pipeline.execution.machine import default_jobs
 from hfcn.pipeline.execution.settings import Slurm
 from hfcn.pipeline.io.scans import image_files, why_unreadable
 from hfcn.pipeline.io.tables import write_table
@@ -19,7 +21,7 @@ from hfcn.pipeline.preprocess.outcome import Outcome, Recipe, settings_text, sti
 from hfcn.pipeline.preprocess.own_template import adopt_template, read_template, require_whole_brain
 from hfcn.pipeline.preprocess.settings import Registration
 from hfcn.pipeline.study.layout import SCAN_KEY, ScanKey, Study
-from hfcn.pipeline.workflows.cohort import Sessions, updated_cohort
+from hfcn.pipeline.workflows.cohort import updated_cohort
 from hfcn.pipeline.workflows.scans_table import Overrules, write_scans
 
 
@@ -69,6 +71,8 @@ def preprocess(
         recipe = Recipe(opened.template, registration or Registration(), aligned)
         overrules = _overrules(opened, found.scans, overrule)
         outcomes, tasks = _plan(opened, found.scans, _keys(found.listed), recipe, overrules)
+        if len(tasks) > 1 and not (jobs or slurm):
+            executor = replace(executor, jobs=default_jobs(gpu=recipe.registration.engine == "torch"))
         with attempt(opened.attempt("preprocess")):
             # From here on scans.tsv lists only what is current, so that a killed call leaves nothing stale to train on.
             scans = write_scans(opened, found.scans, outcomes, overrules)

@@ -33,6 +33,8 @@ def claim(plan: RunPlan) -> str:
             raise InputError(f"the run {run.root} has finished and is not overwritten. Give another --name.")
         _require_no_remains(run)
         write_table(run.people, plan.everyone)
+        if len(plan.later):
+            write_table(run.later_scans, plan.later)
         if plan.inputs.features is not None:
             write_frozen(run.frozen_features, plan.inputs.features)
         if len(plan.inheritance.people):
@@ -70,7 +72,7 @@ def require_same_scans(plan: RunPlan) -> None:
     """Refuse to finish a run whose scans were preprocessed anew while it trained. Its features are a copy."""
     if plan.inputs.features is not None:
         return
-    now = plan.people.merge(plan.study.read_scans(), on=SCAN_KEY, how="left", suffixes=("", "_now")).fillna("")
+    now = plan.scans.merge(plan.study.read_scans(), on=SCAN_KEY, how="left", suffixes=("", "_now")).fillna("")
     for scan in now.itertuples():
         if scan.content_now not in scan.content.split() or scan.registration_now != scan.registration:
             raise HfcnError(f'the scan of "{scan.participant_id}" changed during the run. Delete {plan.run.root}.')

@@ -10,6 +10,7 @@ from hfcn.pipeline.cohort.biomarkers import PREFIX
 from hfcn.pipeline.cohort.classes import Classes
 from hfcn.pipeline.cohort.people import DESCRIBING, counted
 from hfcn.pipeline.cohort.splits import saved_split, study_split
+from hfcn.pipeline.errors import InputError
 from hfcn.pipeline.execution.executor import Executor
 from hfcn.pipeline.execution.local import Ranks
 from hfcn.pipeline.io.files import digest
@@ -31,6 +32,7 @@ class RunPlan:
     Attributes:
         people: The rows of `people.tsv`: one for each person in each fold.
         others: Its further rows: people in no class, in the folds where they are on the training side.
+        later: The rows of `later_scans.tsv`: further scans of those who are trained on in some fold.
         notes: Who was left out, and what was taken over.
     """
 
@@ -40,6 +42,7 @@ class RunPlan:
     split_name: str
     people: pd.DataFrame
     others: pd.DataFrame
+    later: pd.DataFrame
     notes: list[str]
     inheritance: Inheritance
     inputs: Inputs
@@ -48,6 +51,10 @@ class RunPlan:
     @property
     def folds(self) -> list[int]:
         return sorted(set(self.people["fold"].tolist()))
+
+    @property
+    def scans(self) -> pd.DataFrame:
+        return pd.concat([self.people, self.later]).drop_duplicates(SCAN_KEY)
 
     @property
     def everyone(self) -> pd.DataFrame:
@@ -74,6 +81,14 @@ def plan_run(study: Study, settings: TrainSettings, name: str | None, executor: 
     if len(others):
         helping = counted(others.drop_duplicates("participant_id")["label"])
         notes.append(f"In no class, and trained on without a label: {helping}.")
+    later = selection.later[selection.later["participant_id"].isin(people.query("split == 'train'")["participant_id"])]
+    if settings.sessions == "all":
+        if later.empty:
+            raise InputError(
+                "--sessions all finds no later scan of a training person in their class. "
+                "Preprocess with --sessions all, or leave the option out."
+            )
+        notes.append(f"Later scans, for training only: {len(later)}, of {later['participant_id'].nunique()} people.")
     if settings.data != asked:
         size = settings.data.batch_size
         notes.append(f"The batch size is {size}, not {asked.batch_size}, so that {ranks.count} devices can share it.")
@@ -86,12 +101,11 @@ def plan_run(study: Study, settings: TrainSettings, name: str | None, executor: 
         name = f"{task}_{digest(settings.identifying(), people_digest(everyone, inputs), inheritance.digest)[:8]}"
     run = Run.within(study, name)
     notes += inheritance.notes
-    return RunPlan(study, run, settings, split_name, people, others, notes, inheritance, inputs, ranks)
+    return RunPlan(study, run, settings, split_name, people, others, later, notes, inheritance, inputs, ranks)
 
 
 def people_digest(people: pd.DataFrame, inputs: Inputs) -> str:
     columns = [*_DECIDING, *people.columns[people.columns.str.startswith(PREFIX) | people.columns.isin(DESCRIBING)]]
     table = pd.DataFrame() if inputs.features is None else inputs.features
-    return digest(
-        people[columns].to_csv(index=False), table.columns.tolist(), sha256(table.to_numpy().tobytes()).hexdigest()
-    )
+    rows = [people[columns].to_csv(index=False), inputs.selection.later.to_csv(index=False)]
+    return digest(rows, table.columns.tolist(), sha256(table.to_numpy().tobytes()).hexdigest())

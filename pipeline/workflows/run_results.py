@@ -130,6 +130,11 @@ def _method_text(plan: RunPlan, tables: Mapping[str, pd.DataFrame]) -> str:
         plan.study.template, start, settings.trainer, tables, choosing, plan.others["participant_id"].nunique()
     )
     text = fold_settings(plan.run.fold_model(plan.folds[0])).new_method().describe(fitted)
+    if len(plan.later):
+        text += (
+            f" For training only, {len(plan.later)} later scans were added, from visits at which the person was still "
+            "in their class; each epoch drew one of a person's scans at random."
+        )
     return f"{text} {settings.search.describe(settings.dimensions(), plan.folds)}".strip()
 
 

@@ -2,9 +2,10 @@
 
 import math
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -67,13 +68,20 @@ class _Task:
         context = Context(
             self.job.fold, folder, seed, self.settings.trainer, _journal(folder), self.study.template, self.start
         )
-        method.fit(self._examples(train, method), self._examples(self.side("val"), method), context)
+        method.fit(self._with_later(self._examples(train, method)), self._examples(self.side("val"), method), context)
         return method
 
     def _examples(self, people: pd.DataFrame, method: Method) -> list[Example]:
         known = {name: to_numbers(people[f"{PREFIX}{name}"]).tolist() for name in method.biomarkers}
         biomarkers = [{name: values[row] for name, values in known.items()} for row in range(len(people))]
         return list(map(Example, self.records(people), self.labels(people), biomarkers))
+
+    def _with_later(self, train: list[Example]) -> list[Example]:
+        later = defaultdict(list)
+        if self.settings.sessions == "all":
+            for record in self.records(read_table(self.job.run.later_scans, SCAN_KEY)):
+                later[record.participant_id].append(record)
+        return [replace(example, later=later[example.record.participant_id]) for example in train]
 
     def probabilities(self, method: Method, people: pd.DataFrame) -> np.ndarray:
         probabilities = method.predict(self.records(people)) if len(people) else np.empty((0, method.classes))

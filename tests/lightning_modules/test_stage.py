@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 import torch
@@ -191,3 +193,16 @@ def test_a_one_cycle_rate_rises_to_its_peak_and_ends_near_0():
     )
     fit(new_network(), LEVELS, patch_data(), epochs=10, callbacks=[note], one_cycle=True)
     assert len(rates) == 20 and np.argmax(rates) == 2 and max(rates) == pytest.approx(0.01) and rates[-1] < 1e-6
+
+
+def test_training_draws_each_of_a_persons_scans_about_as_often_and_all_else_takes_the_first():
+    def visit(level):
+        return lambda: scan(0, 0).load() | {"image": np.full((36, 36, 36), level, dtype=np.float32)}
+
+    data = patch_data(val=[person := Scan("p", visit(1), 0, [visit(2), visit(3)])])
+    data.train = [person, person]
+    stacks = data.train_dataloader().dataset
+    drawn = Counter(round(float(stacks[0, seed][0].median())) for seed in range(150))
+    assert drawn.keys() == {1, 2, 3} and min(drawn.values()) > 35
+    for batches in (data.val_dataloader(), plain_batches(data.train, data.network, 2)):
+        assert {float(batches.dataset[0, seed][0].max()) for seed in range(20)} == {1}

@@ -1,5 +1,7 @@
+import errno
 import gzip
 from itertools import permutations, product
+from unittest.mock import Mock
 
 import nibabel as nib
 import numpy as np
@@ -149,3 +151,11 @@ def test_other_analyze_files_need_spms_matrix(tmp_path):
     (tmp_path / "scan.mat").write_bytes(b"")
     with pytest.raises(ScanError, match=r"scan.hdr states no orientation"):
         read_scan(tmp_path / "scan.hdr")
+
+
+@pytest.mark.parametrize(("reader", "name"), [("nibabel.load", "scan.nii"), ("pydicom.dcmread", "")])
+def test_a_fault_of_the_network_is_not_taken_for_a_damaged_scan(tmp_path, monkeypatch, reader, name):
+    nib.save(nib.Nifti1Image(DATA, AFFINE), tmp_path / "scan.nii")
+    monkeypatch.setattr(reader, Mock(side_effect=OSError(errno.ESTALE, "Stale file handle")))
+    with pytest.raises(OSError, match=r"Stale file handle.*scan\.nii"):
+        read_scan(tmp_path / name)
