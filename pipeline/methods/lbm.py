@@ -1,7 +1,7 @@
 """LBM: local morphology at landmarks, and a linear SVM (H-FCN §5.2)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -23,15 +23,24 @@ from hfcn.pipeline.methods.landmark_search import (
     keep_descriptors,
     require_landmarks,
 )
-from hfcn.pipeline.methods.linear_method import LinearMethod
+from hfcn.pipeline.methods.linear_method import LinearMethod, Tuning
+
+
+@dataclass(frozen=True)
+class LBMModel(Landmarks, Tuning):
+    """The landmarks and the SVM."""
+
+    def __post_init__(self) -> None:
+        Landmarks.__post_init__(self)
+        Tuning.__post_init__(self)
 
 
 class LBM(LinearMethod):
-    Model = Landmarks
+    Model = LBMModel
     space: ClassVar[tuple[str, ...]] = ("model.patches=10..100 log", "model.spacing_mm=8.0..30.0")
     evidence_means = "What the morphology at a landmark adds to the log-odds, against the training people's mean."
     reliance_means = "The log-odds that a landmark's features add when each is one standard deviation from its mean."
-    model: Landmarks
+    model: LBMModel
 
     def check(self, train_counts: Mapping[str, int], start: Start) -> None:
         require_landmarks(train_counts, start)
@@ -66,7 +75,7 @@ class LBM(LinearMethod):
         repeated = "" if fitted.start.locations_mm else " Landmarks were found anew in each of those folds."
         return (
             f"{describe_landmarks(fitted.start, self.model.spacing_mm)} The histograms of local oriented energy at "
-            f"up to {self.model.patches} of them were joined. {self.data.describe()}{repeated}"
+            f"up to {self.model.patches} of them were joined. {self.model.describe()}{repeated}"
         )
 
 

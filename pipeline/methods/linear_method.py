@@ -33,8 +33,8 @@ class Tuning:
     folds: int = 5
 
     def __post_init__(self) -> None:
-        require_range("the SVM's folds", self.folds, 2, 20)
-        require_each("the SVM's costs", self.costs, 1e-4, 1e4)
+        require_range("--model.folds", self.folds, 2, 20)
+        require_each("--model.costs", self.costs, 1e-4, 1e4)
 
     def describe(self, chosen: str = "Its C was") -> str:
         return (
@@ -49,9 +49,14 @@ class _Chosen:
     columns: np.ndarray
 
 
+@dataclass(frozen=True)
+class NoSettings:
+    """This method has no settings for its data."""
+
+
 class LinearMethod(Method):
-    Data = Tuning
-    data: Tuning
+    Data = NoSettings
+    model: Tuning
 
     @abstractmethod
     def vector(self, record: Record) -> np.ndarray:
@@ -78,7 +83,7 @@ class LinearMethod(Method):
             return (self._values(records, columns) for columns in latest)
 
         self.svm, number, cost = tuned_svm(
-            candidates, labels_of(train), self.data.costs, folds=self.data.folds, seed=context.seed
+            candidates, labels_of(train), self.model.costs, folds=self.model.folds, seed=context.seed
         )
         self.columns = latest[number]
         self._explanation = Explanation(

@@ -15,7 +15,7 @@ from hfcn.pipeline.io.volume import Volume
 from hfcn.pipeline.locations.anatomy import region_names
 from hfcn.pipeline.methods.interface import Context, Example, Fitted, Record, Start
 from hfcn.pipeline.methods.kept import keep_side_by_side, kept_paths
-from hfcn.pipeline.methods.linear_method import LinearMethod
+from hfcn.pipeline.methods.linear_method import LinearMethod, Tuning
 
 _WAY_OUT = "To leave it out, fail it with hfcn preprocess --overrule."
 _CUBE_MM = 25
@@ -23,8 +23,8 @@ _CUBE_MM = 25
 
 
 @dataclass(frozen=True)
-class VBMModel:
-    """The maps, and the selection among their voxels.
+class VBMModel(Tuning):
+    """The maps, the selection among their voxels, and the SVM.
 
     Args:
         tissue_mm: The grid on which tissue is segmented.
@@ -37,6 +37,7 @@ class VBMModel:
     shares: tuple[float, ...] = (0.01, 0.05, 0.25)
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         require_range("--model.tissue_mm", self.tissue_mm, 1, 3)
         require_range("--model.fwhm_mm", self.fwhm_mm, 4, 20)
         require_each("--model.shares", self.shares, 1e-4, 1)
@@ -101,7 +102,7 @@ class VBM(LinearMethod):
 
     def describe(self, fitted: Fitted) -> str:
         shares = ", ".join(f"{100 * share:g}%" for share in self.model.shares)
-        test, svm = "a t" if self.classes == 2 else "an F", self.data.describe(f"Its C and the share ({shares}) were")
+        test, svm = "a t" if self.classes == 2 else "an F", self.model.describe(f"Its C and the share ({shares}) were")
         return (
             f"Grey matter was segmented with Atropos [@atropos] at {self.model.tissue_mm:g} mm, carried to the "
             f"template, modulated by the warp's Jacobian, smoothed with a FWHM of {self.model.fwhm_mm:g} mm and "

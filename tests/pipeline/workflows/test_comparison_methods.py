@@ -14,7 +14,7 @@ from tests.support import PLACE_MM, read_tsv
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SETTINGS = {
     "vbm": {"model": {"tissue_mm": 3}},
-    "lbm": {"model": {"patches": 4}, "data": {"folds": 3}},
+    "lbm": {"model": {"patches": 4, "folds": 3}},
     "dmil": {
         "model": {"patches": 3, "width": 0.5, "optimiser": "adam", "epochs": 30},
         "data": {"batch_size": 4, "shift": 1},
