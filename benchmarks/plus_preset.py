@@ -35,7 +35,8 @@ def report(data: Path, scratch: Path) -> None:
     source = data / "ixi-heads/cohort.csv"
     heads = preprocess(source, scratch / "heads", registration=robustness.REGISTRATION).study
     compare(runs := [_train(heads, method, method, "--classes", "younger,older") for method in _METHODS])
-    changed = robustness.changed_study(read_cohort_table(source)[::5], data / "labelled-brains", scratch / "changed")
+    fresh = read_cohort_table(source)[2::5]  # The preset was chosen on the changes of [::5].
+    changed = robustness.changed_study(fresh, data / "labelled-brains", scratch / "changed")
     robustness.report(runs, changed)
 
 

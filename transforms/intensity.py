@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 from monai.transforms import MapTransform
 
-from hfcn.transforms.tissue_levels import tissue_levels
-
 
 class NormalizeBraind(MapTransform):
     """Scale a scan so that its white matter is near 1, and set all outside its mask to 0.
@@ -27,10 +25,10 @@ class NormalizeBraind(MapTransform):
 
 
 class StandardizeTissuesd(MapTransform):
-    """Move a scan's fluid, grey matter and white matter to 0, 0.55 and 1, so that its scanner's contrast drops out.
+    """Move a scan's 2nd, 35th and 80th percentiles to 0, 0.55 and 1, so that its scanner's contrast drops out.
 
-    Fluid's level is the first percentile, and the others are their tissues' medians. So they hardly depend on how much
-    of each tissue there is. The scan must be 0 outside the brain, and stays above 0 inside. Values stop at 1.1.
+    They lie in fluid, grey matter and white matter. The tissues' own medians would depend less on their amounts, but
+    move twice as much with noise. The scan must be 0 outside the brain, and stays above 0 inside. Values stop at 1.1.
     """
 
     def __call__(self, data: Mapping[Hashable, Any]) -> dict[Hashable, Any]:
@@ -39,8 +37,6 @@ class StandardizeTissuesd(MapTransform):
 
 def _standardized(image: np.ndarray) -> np.ndarray:
     inside, result = image > 0, np.zeros(image.shape, dtype=np.float32)
-    values = np.sort(image[inside])
-    fluid = values[len(values) // 100]
-    grey, white, *_ = tissue_levels(values, fluid)
+    fluid, grey, white = np.percentile(image[inside], [2, 35, 80])
     result[inside] = np.interp(image[inside], [fluid, grey, white, 2 * white - grey], [0.001, 0.55, 1, 1.45])
     return result.clip(max=1.1)

@@ -13,7 +13,6 @@ from scipy import ndimage
 from hfcn.pipeline.errors import ScanError
 from hfcn.pipeline.io.volume import Grid, Volume, bounding_box
 from hfcn.pipeline.preprocess import itk
-from hfcn.transforms.tissue_levels import tissue_levels
 
 FLUID, GREY, WHITE = 1, 2, 3
 _DEEP_MM, _PUREST_FLUID_PERCENT = 6, 0.05
@@ -55,9 +54,12 @@ def _thresholds(image: Volume, inside: np.ndarray) -> tuple[float, float]:
     deep = ndimage.minimum_filter(inside, 2 * round(_DEEP_MM / image.grid.spacing_mm[0]) + 1)
     values = np.sort(image.data[inside])
     fluid = np.percentile(image.data[deep if deep.any() else inside], _PUREST_FLUID_PERCENT)
-    *_, low, high = tissue_levels(values, fluid)
-    if not 0 < low < high < len(values):
-        raise ScanError("the brain does not show three tissues")
+    grey, white = np.percentile(values, [35, 85])
+    for _ in range(20):
+        low, high = np.searchsorted(values, [(fluid + grey) / 2, (grey + white) / 2])
+        if not 0 < low < high < len(values):
+            raise ScanError("the brain does not show three tissues")
+        grey, white = values[(low + high) // 2], values[(high + len(values)) // 2]
     return values[low], values[high]
 
 

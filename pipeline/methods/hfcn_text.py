@@ -59,7 +59,7 @@ def _patches(model: HFCNModel, fitted: Fitted, locations: pd.DataFrame) -> str:
     cerebellum = "with the cerebellum removed and " if fitted.template.label_names else ""
     scaled = "divided by their 90th percentile"
     if model.coarse:
-        scaled = "mapped piecewise linearly so that fluid, grey and white matter lay at 0, 0.55 and 1"
+        scaled = "mapped piecewise linearly so that their 2nd, 35th and 80th percentiles lay at 0, 0.55 and 1"
     return (
         f"For {count}, patches of {model.patch_size}³ voxels were cut {where} of each affinely aligned scan, "
         f"{cerebellum}with intensities {scaled}."

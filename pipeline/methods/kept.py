@@ -10,7 +10,7 @@ from hfcn.pipeline.io.files import atomic, digest, file_stamp
 from hfcn.pipeline.methods.interface import Record
 from hfcn.pipeline.study.scan_files import ScanFiles
 
-_RECIPE = 1
+_RECIPE = 2
 """Raise this with any change to what is kept: prepared scans, descriptors or densities."""
 
 

@@ -110,7 +110,7 @@ def test_white_matter_is_1_whatever_the_gain_or_the_atrophy(gain, fluid):
     assert result[[0, 1, -2, -1]].tolist() == pytest.approx([0, 0.2, 1, 1.5])
 
 
-@given(st.floats(0.6, 1.6), st.integers(100, 300), st.integers(250, 450))
+@given(st.floats(0.6, 1.6), st.integers(100, 300), st.integers(300, 450))
 def test_tissues_get_their_levels_whatever_the_contrast_and_their_amounts(gamma, fluid, grey):
     tissue = np.repeat([0, 1, 2, 3], [50, fluid, grey, 1000 - fluid - grey])
     image = (
