@@ -22,7 +22,7 @@ class HFCN(PatchNetwork):
         width: Scales the channels of Conv1 to Conv5.
         dropout: After Conv6, Conv_R and Conv_S.
         coarse: Take the patch level of hfcn-plus.
-        vote: In eval mode, give as the subject's logits the mean over all levels of their mean logits.
+        vote: Diagnose by the mean over all levels of their mean logits, which is given as a further level, `vote`.
     """
 
     def __init__(
@@ -53,6 +53,10 @@ class HFCN(PatchNetwork):
         network.load_state_dict(state, strict=True)
         return network
 
+    @property
+    def deciding_level(self) -> str:
+        return "vote" if self.options["vote"] else "subject"
+
     def from_patch_level(self, features: Tensor, logits: Tensor) -> dict[str, Tensor]:
         levels = {"patch": logits}
         if self.region is not None:
@@ -60,8 +64,8 @@ class HFCN(PatchNetwork):
             levels["region"] = logits
         _, subject_logits = self.subject(_with_scores(features, logits).flatten(1))
         levels["subject"] = subject_logits[:, None]
-        if self.options["vote"] and not self.subject.training:
-            levels["subject"] = torch.stack([each.mean(1, keepdim=True) for each in levels.values()]).mean(0)
+        if self.options["vote"]:
+            levels["vote"] = torch.stack([each.mean(1, keepdim=True) for each in levels.values()]).mean(0)
         return levels
 
 

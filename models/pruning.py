@@ -95,7 +95,7 @@ def patch_effects(network: HFCN, features: Tensor, logits: Tensor) -> Tensor:
     """
 
     def scores(*outputs: Tensor) -> Tensor:
-        return network.from_patch_level(*outputs)["subject"].softmax(-1)[:, 0, -1]
+        return network.from_patch_level(*outputs)[network.deciding_level].softmax(-1)[:, 0, -1]
 
     whole = scores(features, logits)
     masks = torch.eye(features.shape[1], dtype=torch.bool, device=features.device)[:, :, None]

@@ -69,9 +69,8 @@ def select_people(study: Study, target: str, classes: Classes, needs: Needs, *, 
     notes = [f"Left out, {why}: {counted(rows['label'])}." for why, rows in people[~usable].groupby("why", sort=False)]
     used, others = (people[usable & rows].drop(columns="why").reset_index(drop=True) for rows in (~outside, outside))
     later = _later_scans(study, cohort if needs.later else cohort[:0], target, classes, used)
-    if unused := len(cohort) - len(baseline) - len(later):
-        unless = ", and failed or are of no class or another" if needs.later else ""
-        notes.append(f"Scans left out, as they are not a person's first{unless}: {unused}.")
+    if count := len(cohort) - len(baseline):
+        notes.append(f"Scans {'that are' if needs.later else 'left out, as they are'} not a person's first: {count}.")
     if used.empty:
         raise InputError(" ".join([f"nobody usable in {study.root} is in {' or '.join(classes.names)}.", *notes]))
     require_no_twins(used)
@@ -81,15 +80,20 @@ def select_people(study: Study, target: str, classes: Classes, needs: Needs, *, 
     if (repeated := others["participant_id"].isin(_seen_twice(used, others, pairs))).any():
         names = ", ".join(others.loc[repeated, "participant_id"])
         notes.append(f"Left out, as they seem to be someone else under another id: {names}.")
-    if len(overruled := people[~outside & (people["overruled"] != "")]):
+    if len(overruled := pd.concat([people[~outside], later]).query("overruled != ''")):
         verdicts = "; ".join(f"{scan.participant_id} {scan.overruled}" for scan in overruled.itertuples())
         notes.append(f"The quality check was overruled: {verdicts}.")
     return Selection(used, others[~repeated], later, target, notes)
 
 
 def _later_scans(study: Study, cohort: pd.DataFrame, target: str, classes: Classes, used: pd.DataFrame) -> pd.DataFrame:
-    visits = cohort[[*SCAN_KEY, "t1"]].assign(diagnosis=blank_if_missing(cohort[target]).map(classes.of).astype(str))
-    visits = visits.merge(used[[*SCAN_KEY, "diagnosis"]].rename(columns={"session_id": "first"}))
+    """Another target may hold one value a person, and hide a conversion. So then the diagnosis must stay, too."""
+    visits = cohort[[*SCAN_KEY, "t1"]].assign(
+        diagnosis=blank_if_missing(cohort[target]).map(classes.of).astype(str),
+        state=cohort["diagnosis"].str.casefold() if "diagnosis" in cohort and target != "diagnosis" else "",
+    )
+    first = visits.merge(used[SCAN_KEY]).drop(columns="t1").rename(columns={"session_id": "first"})
+    visits = visits.merge(first)
     visits = visits[visits["session_id"] != visits["first"]].sort_values(SCAN_KEY, ignore_index=True)
     scans = _with_scans(study, visits, visits["t1"], Needs(scans=not visits.empty))
     return scans.loc[scans["why"] == "", [*SCAN_KEY, "diagnosis", "overruled", "registration", "content"]]

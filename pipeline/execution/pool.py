@@ -24,6 +24,7 @@ ONE_THREAD = {
     "MKL_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
 }
+_STARTING = threading.Lock()
 
 
 def side_by_side(function: str, tasks: Mapping[Key, tuple], jobs: int) -> Generator[tuple[Key, Any], None, None]:
@@ -68,7 +69,8 @@ class _Worker:
         context = multiprocessing.get_context("spawn")  # A fork hangs after threaded torch work.
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(function, far_end), daemon=True)
-        with _environment(ONE_THREAD):  # Before `_serve` it imports the user's script, and with that any library.
+        # Before `_serve` it imports the user's script, and with that any library.
+        with _STARTING, _environment(ONE_THREAD):
             self.process.start()
         far_end.close()
 

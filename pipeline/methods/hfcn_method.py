@@ -186,7 +186,9 @@ class HFCNMethod(Method):
 
     def predict(self, records: Sequence[Record]) -> np.ndarray:
         network = self.networks[self._final]
-        return np.concatenate([level_probabilities(network, self._scan(record))["subject"] for record in records])
+        return np.concatenate(
+            [level_probabilities(network, self._scan(each))[network.deciding_level] for each in records]
+        )
 
     def evidence(self, record: Record) -> Evidence:
         scan = self._scan(record)

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from functools import cache, reduce
 from operator import getitem
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from jsonargparse import ArgumentError, ArgumentParser
 
@@ -72,6 +72,8 @@ class TrainSettings:
             raise InputError(f"{self.method} takes neither --init_from nor --locations_from.")
         if method.reads == "scans" and self.modalities is not None:
             raise InputError(f"{self.method} reads scans, so it takes no --modalities.")
+        if self.sessions not in get_args(Sessions):
+            raise unknown("choice of --sessions", self.sessions, get_args(Sessions))
         if self.sessions == "all" and not method.on_patches:
             raise InputError(f"{self.method} learns from one visit a person, so it takes no --sessions all.")
         if self.folds is not None:

@@ -67,6 +67,8 @@ def write_run_report(results: RunResults) -> None:
         folds=len(results.events),
         has_atlas=bool(results.study.template.label_names),
         transferred=list(summary["levels"].keys() - {"heat"}) == ["pruned"],
+        pruned="pruned" in summary["levels"],
+        has_vote=any("vote" in network for network in summary["levels"].values()),
         has_heat=results.run.heat_maps.exists(),
         metrics=tables.metrics_table(summary),
         card=results.card,
@@ -84,7 +86,7 @@ def write_run_report(results: RunResults) -> None:
         fields=tables.fields_table(summary["fields"]) if summary["fields"] else None,
         people=tables.people_table(results.people, about["classes"]),
         levels=tables.levels_table(summary["levels"]) if summary["levels"] else None,
-        places={level: tables.places_table(locations, level) for level in levels},
+        places={level: tables.places_table(locations, level, pruned="pruned" in summary["levels"]) for level in levels},
         figures=_charts(results, figures) | _pictures(results, figures) | _regions(results, figures),
         paragraph=paragraph,
         references=references,
@@ -134,7 +136,9 @@ def _pictures(results: RunResults, figures: Figures) -> dict[str, str]:
     study, run, classes = results.study, results.run, results.summary["about"]["classes"]
     layers = {}
     if (locations := results.tables.get("locations")) is not None:
-        layers["locations"] = [_importance(run, level) for level in locations["level"].unique()]
+        layers["locations"] = [
+            _importance(run, level, "pruned" in results.summary["levels"]) for level in locations["level"].unique()
+        ]
     if run.map("reliance").exists():
         layers["reliance"] = [Layer("Reliance", read_volume(run.map("reliance")), "Log-odds")]
     if p_maps := [read_volume(path) for path in sorted(run.maps.glob("landmark_p_fold-*.nii.gz"))]:
@@ -149,6 +153,6 @@ def _pictures(results: RunResults, figures: Figures) -> dict[str, str]:
     return saved
 
 
-def _importance(run: Run, level: str) -> Layer:
+def _importance(run: Run, level: str, pruned: bool) -> Layer:
     importance, kept = (read_volume(run.map(f"{level}_{name}")) for name in ("importance", "kept"))
-    return Layer(f"{level.capitalize()} level", importance, "Importance", kept.data > 0.499)
+    return Layer(f"{level.capitalize()} level", importance, "Importance", kept.data > 0.499 if pruned else None)

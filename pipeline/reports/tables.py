@@ -108,18 +108,29 @@ def _ages(ages: pd.Series) -> str:
     return f"{ages.mean():.1f}{spread}" + (f", {ages.isna().sum()} unknown" if ages.hasnans else "")
 
 
-def places_table(locations: pd.DataFrame, level: str) -> Table:
-    """List the places kept most often. One that several folds kept is listed once, as the best of them found it."""
+def places_table(locations: pd.DataFrame, level: str, *, pruned: bool) -> Table:
+    """List the places kept most often, or without pruning the most important.
+
+    One that several folds kept is listed once, as the best of them found it.
+    """
     kept = locations[locations["kept"] & (locations["level"] == level)]
     left = kept.sort_values(["folds_kept", "loss"], ascending=[False, True])
-    rows: Table = []
-    while len(left) and len(rows) < _PLACES_LISTED:
+    places: list[tuple[pd.Series, pd.Series]] = []
+    while len(left) and (len(places) < _PLACES_LISTED or not pruned):
         best = left.iloc[0]
         same = [best.name, *same_places(best, kept).index]
-        folds = f"{best['folds_kept']} of {locations['fold'].nunique()}"
-        means = kept.loc[same, ["importance", "effect"]].mean().dropna()
-        centre = ", ".join(f"{mm:.0f}" for mm in best[AXES])
-        rows.append([centre, best["anatomy"], folds, *(f"{mean:.3f}" for mean in means)])
+        places.append((best, kept.loc[same, ["importance", "effect"]].mean().dropna()))
         left = left.drop(same, errors="ignore")
-    header = ["Centre (RAS mm)", "Anatomy (AAL)", "Kept in folds", "Importance"]
+    if not pruned:
+        places.sort(key=lambda place: (-place[0]["folds_kept"], -place[1]["importance"]))
+    rows = [
+        [
+            ", ".join(f"{mm:.0f}" for mm in best[AXES]),
+            best["anatomy"],
+            f"{best['folds_kept']} of {locations['fold'].nunique()}",
+            *(f"{mean:.3f}" for mean in means),
+        ]
+        for best, means in places[:_PLACES_LISTED]
+    ]
+    header = ["Centre (RAS mm)", "Anatomy (AAL)", "Kept in folds" if pruned else "In folds", "Importance"]
     return [[*header, "Effect"] if level == "patch" else header, *rows]

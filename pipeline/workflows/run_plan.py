@@ -88,7 +88,7 @@ def plan_run(study: Study, settings: TrainSettings, name: str | None, executor: 
                 "--sessions all finds no later scan of a training person in their class. "
                 "Preprocess with --sessions all, or leave the option out."
             )
-        notes.append(f"Later scans, for training only: {len(later)}, of {later['participant_id'].nunique()} people.")
+        notes.append(f"Of the later scans, {len(later)} serve in training. The others are left out.")
     if settings.data != asked:
         size = settings.data.batch_size
         notes.append(f"The batch size is {size}, not {asked.batch_size}, so that {ranks.count} devices can share it.")

@@ -133,7 +133,7 @@ def _method_text(plan: RunPlan, tables: Mapping[str, pd.DataFrame]) -> str:
     if len(plan.later):
         text += (
             f" For training only, {len(plan.later)} later scans were added, from visits at which the person was still "
-            "in their class; each epoch drew one of a person's scans at random."
+            "labelled as in their class; each augmented sample was cut from one of a person's scans, drawn at random."
         )
     return f"{text} {settings.search.describe(settings.dimensions(), plan.folds)}".strip()
 

@@ -43,7 +43,8 @@ def test_a_vote_is_the_mean_of_the_levels(settled):
     plain = network(patches)
     voting = HFCN.from_state(network.state_dict(), **network.options | {"vote": True}).eval()
     by_hand = (plain["patch"].sum(1) / 3 + plain["subject"][:, 0]) / 2
-    torch.testing.assert_close(voting(patches)["subject"][:, 0], by_hand)
+    torch.testing.assert_close(voting(patches)[voting.deciding_level][:, 0], by_hand)
+    torch.testing.assert_close(voting(patches)["subject"], plain["subject"])
 
 
 @given(st.integers(0, 1000))

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,6 +33,18 @@ def test_it_finds_simulated_atrophy_and_says_how_it_differs_from_the_paper(run):
     assert np.linalg.norm(heat.with_data(heat.data == heat.data.max()).centre_mm() - PLACE_MM) < 10
     page = (run / "report.html").read_text()
     assert [phrase for phrase in ("Unlike the published one", "AdamW", "not pruned") if phrase not in page] == []
+    assert "what was kept" not in page
+
+
+def test_the_vote_is_its_score_and_is_reported_beside_the_subject_level(run):
+    metrics = json.loads((run / "metrics.json").read_text())
+    assert list(metrics["levels"]["initial"]) == ["patch", "region", "subject", "vote"]
+    parts, tested = (
+        load_file(run / "work/fold-0/parts.safetensors"),
+        read_tsv(run / "predictions.tsv").query("split == 'test'"),
+    )
+    scores = pytest.approx(tested["uncalibrated_AD"].astype(float).tolist(), abs=1e-5)
+    assert parts["initial/vote"][:, 0, 1].tolist() == scores != parts["initial/subject"][:, 0, 1].tolist()
 
 
 def test_its_saved_model_says_the_same_and_names_the_place(focal_study, run):

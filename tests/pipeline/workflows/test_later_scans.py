@@ -2,7 +2,12 @@ import pandas as pd
 import pytest
 
 from benchmarks.tiny_cohort import write_tiny_cohort
-from tests.support import MINUTE, edit_tsv, hfcn, read_tsv
+from hfcn.pipeline.cohort.classes import Classes
+from hfcn.pipeline.cohort.people import Needs, select_people
+from hfcn.pipeline.errors import InputError
+from hfcn.pipeline.methods.settings import TrainSettings
+from hfcn.pipeline.study.layout import Study
+from tests.support import MINUTE, copy_study, edit_tsv, hfcn, read_tsv
 
 FIRST = dict.fromkeys("abcdefgh", "train") | {"i": "val", "j": "val", "k": "test", "l": "test"}
 """People in turn NC and AD."""
@@ -34,7 +39,8 @@ def study(tmp_path_factory):
     return folder / "study"
 
 
-def test_later_scans_train_only_if_their_person_does_and_their_class_still_holds(study):
+def test_later_scans_train_only_if_their_person_does_and_their_class_still_holds(study, tmp_path):
+    study = copy_study(study, tmp_path / "copy")
     train = ["train", "--study", study, *MINUTE, "--name"]
     hfcn(*train, "all", "--sessions", "all")
     run = study / "runs/all"
@@ -57,3 +63,16 @@ def test_later_scans_are_never_silently_unused(study, options, message):
         lambda table: table.assign(visit=(table["session_id"] + table["diagnosis"]).map({"blNC": "x", "blAD": "y"})),
     )
     assert message in hfcn("train", "--study", study, "--sessions", "all", *options, status=2).stderr
+
+
+def test_a_target_that_is_stated_once_a_person_hides_no_conversion(study, tmp_path):
+    copy = Study(copy_study(study, tmp_path / "copy"))
+    groups = dict(zip(FIRST, "xy" * 6, strict=True))
+    edit_tsv(copy.cohort, lambda table: table.assign(group=table["participant_id"].map(groups)))
+    later = select_people(copy, "group", Classes.parse("x,y"), Needs(later=True)).later
+    assert set(later["participant_id"]) == set("abjkl")
+
+
+def test_a_misspelt_choice_is_refused_from_python():
+    with pytest.raises(InputError, match='Did you mean "all"'):
+        TrainSettings(sessions="ALL")
