@@ -1,6 +1,7 @@
 """The `hfcn` command. A subcommand's module is imported only when it is called, so `--help` is instant."""
 
 import importlib
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command. Exit status: 0 done, 1 failed, 2 wrong call or input, 3 finished but some scans failed."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     exit_on_sigterm()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # As stderr does, where the locale lacks a character.
     try:
         return _dispatch(arguments)
     except HfcnError as error:

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -151,3 +152,9 @@ def test_help_and_the_preprocessing_coordinator_load_no_heavy_library():
     script = "import sys, hfcn.pipeline.cli.main, hfcn.pipeline.workflows.preprocess; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"torch", "ants", "mlflow"} & set(loaded)
+
+
+def test_a_terminal_without_a_character_does_not_stop_a_command(tmp_path):
+    (table := tmp_path / "cohort.csv").write_text("participant_id,t1,diagnosis,age\na,a.nii,NC,70\nb,b.nii,NC,80\n")
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    assert "75.0 \\xb1 7.1" in hfcn("cohort", table, "--study", tmp_path / "study", env=ascii_only).stdout
