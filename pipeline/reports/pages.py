@@ -8,14 +8,14 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from hfcn.pipeline.io.files import write_text
 
-_TEMPLATES = Environment(
+_HTML = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
-    autoescape=lambda name: not str(name).endswith(".md"),
+    autoescape=True,
     undefined=StrictUndefined,
-    trim_blocks=True,
     lstrip_blocks=True,
     keep_trailing_newline=True,
 )
+_MARKDOWN = _HTML.overlay(autoescape=False, trim_blocks=True)  # In HTML, trimming would run sentences together.
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
@@ -23,7 +23,7 @@ def write_page(path: Path, template: str, **values: Any) -> None:
 
 
 def render(template: str, **values: Any) -> str:
-    return _TEMPLATES.get_template(template).render(**values)
+    return (_MARKDOWN if template.endswith(".md") else _HTML).get_template(template).render(**values)
 
 
 def data_uri(content: bytes, media_type: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -33,7 +34,7 @@ def test_it_finds_simulated_atrophy_and_says_how_it_differs_from_the_paper(run):
     assert np.linalg.norm(heat.with_data(heat.data == heat.data.max()).centre_mm() - PLACE_MM) < 10
     page = (run / "report.html").read_text()
     assert [phrase for phrase in ("Unlike the published one", "AdamW", "not pruned") if phrase not in page] == []
-    assert "what was kept" not in page
+    assert "what was kept" not in page and not re.search(r"each class\.\w|names\.\w", page)
 
 
 def test_the_vote_is_its_score_and_is_reported_beside_the_subject_level(run):
