@@ -1,4 +1,4 @@
-"""`hfcn-plus` beside `whfcn` on real scans, under `cpu` with 5 folds. It takes about 80 minutes on one core."""
+"""`hfcn-plus` beside `whfcn` on real scans, under `cpu` with 5 folds. It takes about 90 minutes on one core."""
 
 import os
 from pathlib import Path
