@@ -2,7 +2,7 @@
 
 Every call of hfcn or make goes through the shell, the Makefile and the real parser, and the `quick` scenes are run.
 `--manual` runs all scenes. What then differs from the page is in `PLACEHOLDERS`, `SHIM` and `NOT_RUN`: the paper's
-recipe takes hours, so `hfcn` is a shim that lays `--config cpu --config smoke` over `train` and `experiment`, cuts
+recipe takes hours, so `hfcn` is a shim that lays `--config cpu --config smoke` over it and over `experiment`, cuts
 a search to two trials, and has `preprocess` take small blocks of brain for aligned heads.
 So no GPU is used, and four devices are four processes.
 """
@@ -40,6 +40,7 @@ case "$*" in
   preprocess*--template* | preprocess*--registration.*) ;;
   preprocess*) set -- "$@" --template data/mean.nii.gz --aligned true --registration.engine none ;;
   train*--search.trials*) set -- "$@" --config cpu --config smoke --search.trials 2 ;;
+  train*"config mpfr"* | train*"config sae"* | train*"config mksvm"* | train*"config cpu"*) ;;
   train* | experiment*) set -- "$@" --config cpu --config smoke ;;
   ui*) set -- "$@" --port "$PORT" ;;
 esac
