@@ -3,7 +3,6 @@
 import os
 import time
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +13,11 @@ from pytorch_lightning import Callback
 from benchmarks.alone import run_alone
 from benchmarks.timing import command_cost, spread
 from benchmarks.tiny_cohort import write_tiny_cohort
-from hfcn.lightning_modules.patch_data import PatchData, Scan
+from hfcn.lightning_modules.patch_data import PatchData
 from hfcn.models.hfcn import HFCN
 from hfcn.pipeline.io.files import digest
-from hfcn.pipeline.methods.interface import records_of
-from hfcn.pipeline.methods.prepared import load_prepared
+from hfcn.pipeline.methods.interface import Example, records_of
+from hfcn.pipeline.methods.prepared import scan_of
 from hfcn.pipeline.preprocess.outcome import stamp_of, stored_outcome
 from hfcn.pipeline.study.layout import Study
 from hfcn.transforms.chains import augmented_stack
@@ -94,7 +93,7 @@ def _until_first_step(study: Path, scratch: Path) -> float:
 def _loader_gigabytes(root: Path) -> tuple[float, float]:
     study = Study.open(root)
     records = records_of(study, study.read_cohort())
-    scans = [Scan(record.participant_id, partial(load_prepared, record), 0) for record in records]
+    scans = [scan_of(Example(record, 0)) for record in records]
     network = HFCN(torch.from_numpy(study.template.mask.centre_mm()).expand(4, 3), None, 2, width=0.125)
     augmentation = augmented_stack(network.patch_size, shift=2, scale=0.02, mirror=0.5)
     data = PatchData(scans, [], network, augmentation=augmentation, batch_size=5, num_workers=0, seed=0)

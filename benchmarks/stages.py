@@ -1,6 +1,5 @@
 """The loader, each stage of the full-size network, and the paper's recipe against `fast`, summed from timed epochs."""
 
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -9,14 +8,14 @@ import torch
 
 from benchmarks.alone import run_alone
 from benchmarks.timing import command_cost, seconds_of, spread
-from hfcn.lightning_modules.patch_data import PatchStacks, Scan
+from hfcn.lightning_modules.patch_data import PatchStacks
 from hfcn.pipeline.api import simulate
 from hfcn.pipeline.cli.train import parse
 from hfcn.pipeline.execution.allocator import keep_freed_memory
 from hfcn.pipeline.io.tables import write_table
 from hfcn.pipeline.locations.grid import grid_locations
 from hfcn.pipeline.methods.interface import records_of
-from hfcn.pipeline.methods.prepared import load_prepared
+from hfcn.pipeline.methods.prepared import scan_of
 from hfcn.pipeline.study.layout import Study
 from hfcn.pipeline.tracking.journal import Journal
 from hfcn.transforms.chains import augmented_stack
@@ -59,7 +58,7 @@ def _recipe(study: Study, preset: str) -> pd.Series:
 def _loader_milliseconds(study: Study) -> list[float]:
     keep_freed_memory()
     torch.set_num_threads(1)
-    scans = [Scan("", partial(load_prepared, record)) for record in records_of(study, study.read_cohort())]
+    scans = list(map(scan_of, records_of(study, study.read_cohort())))
     locations_mm = torch.from_numpy(grid_locations(study.template, None)[0])
     stacks = PatchStacks(scans, locations_mm, augmented_stack(25, shift=2, scale=0.02, mirror=0.5))
     passes = seconds_of(lambda: [len(stacks[index, 0]) for index in range(len(scans))], 6)

@@ -48,6 +48,12 @@ class RunResults:
     events: Mapping[int, Sequence[Event]]
     method_text: str
 
+    @property
+    def pruned(self) -> bool:
+        """A run that scored nobody has no levels, but its locations still tell."""
+        locations = self.tables.get("locations")
+        return "pruned" in self.summary["levels"] or (locations is not None and not locations["kept"].all())
+
 
 def write_run_report(results: RunResults) -> None:
     summary, locations = results.summary, results.tables.get("locations")
@@ -67,7 +73,7 @@ def write_run_report(results: RunResults) -> None:
         folds=len(results.events),
         has_atlas=bool(results.study.template.label_names),
         transferred=list(summary["levels"].keys() - {"heat"}) == ["pruned"],
-        pruned="pruned" in summary["levels"],
+        pruned=results.pruned,
         has_vote=any("vote" in network for network in summary["levels"].values()),
         has_heat=results.run.heat_maps.exists(),
         metrics=tables.metrics_table(summary),
@@ -86,7 +92,7 @@ def write_run_report(results: RunResults) -> None:
         fields=tables.fields_table(summary["fields"]) if summary["fields"] else None,
         people=tables.people_table(results.people, about["classes"]),
         levels=tables.levels_table(summary["levels"]) if summary["levels"] else None,
-        places={level: tables.places_table(locations, level, pruned="pruned" in summary["levels"]) for level in levels},
+        places={level: tables.places_table(locations, level, pruned=results.pruned) for level in levels},
         figures=_charts(results, figures) | _pictures(results, figures) | _regions(results, figures),
         paragraph=paragraph,
         references=references,
@@ -136,9 +142,7 @@ def _pictures(results: RunResults, figures: Figures) -> dict[str, str]:
     study, run, classes = results.study, results.run, results.summary["about"]["classes"]
     layers = {}
     if (locations := results.tables.get("locations")) is not None:
-        layers["locations"] = [
-            _importance(run, level, "pruned" in results.summary["levels"]) for level in locations["level"].unique()
-        ]
+        layers["locations"] = [_importance(run, level, results.pruned) for level in locations["level"].unique()]
     if run.map("reliance").exists():
         layers["reliance"] = [Layer("Reliance", read_volume(run.map("reliance")), "Log-odds")]
     if p_maps := [read_volume(path) for path in sorted(run.maps.glob("landmark_p_fold-*.nii.gz"))]:
